@@ -1,0 +1,1 @@
+"""Measure how face-aging models change perceived race, and train them not to."""

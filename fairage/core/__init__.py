@@ -1,0 +1,1 @@
+"""What every stage shares: errors, settings, labels, devices and stored formats."""

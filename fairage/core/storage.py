@@ -1,0 +1,78 @@
+"""Stored tables and JSON. Each carries a format version and is written atomically."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairage.core.errors import FairageError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{path.name}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_version(path: Path, version: object) -> None:
+    if version != FORMAT_VERSION:
+        raise FairageError(
+            f"{path} has format version {version}, and this fairage reads version "
+            f"{FORMAT_VERSION}. Use a file that fairage wrote, or upgrade fairage."
+        )
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write Parquet. `table.attrs` is stored with it."""
+    stamped = table.copy(deep=False)
+    stamped.attrs = {**table.attrs, "format_version": FORMAT_VERSION}
+    with atomic(path) as scratch:
+        stamped.to_parquet(scratch, index=False)
+
+
+def read_table(path: Path, **parquet_options: Any) -> pd.DataFrame:
+    table = pd.read_parquet(path, **parquet_options)
+    check_version(path, table.attrs.get("format_version"))
+    return table
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write a view for people. Text that a spreadsheet would run as a formula gets a quote."""
+    with atomic(path) as scratch:
+        table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True).to_csv(scratch, index=False)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    stamped = {"format_version": FORMAT_VERSION, **content}
+    write_text(path, json.dumps(stamped, indent=2, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(path.read_bytes())
+    check_version(path, content.pop("format_version", None))
+    return content
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,33 @@
+"""Stored tensors: safetensors files with a versioned JSON description."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from fairage.core.errors import FairageError
+from fairage.core.storage import FORMAT_VERSION, atomic, check_version
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str, Any]) -> None:
+    # One metadata key: safetensors orders several at random, which would change the file's hash.
+    metadata = {"fairage": json.dumps({"format_version": FORMAT_VERSION, **about})}
+    packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with atomic(path) as scratch:
+        save_file(packed, scratch, metadata)
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors, and the description."""
+    try:
+        with safe_open(path, "pt") as file:
+            about = json.loads((file.metadata() or {}).get("fairage", "{}"))
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (FileNotFoundError, SafetensorError) as error:
+        raise FairageError(f"{path} is missing or is not a safetensors file: {error}") from error
+    check_version(path, about.pop("format_version", None))
+    return tensors, about

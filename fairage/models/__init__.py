@@ -1,0 +1,1 @@
+"""The networks. Sizes are settings, so one class serves every resolution."""

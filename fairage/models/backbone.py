@@ -1,0 +1,73 @@
+"""A frozen ImageNet ResNet-18. Its features stand in for LPIPS and for a face recogniser."""
+
+from pathlib import Path
+
+import torch
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from fairage.core.errors import FairageError
+from fairage.models.weights import channels_last
+
+HUB_REPOSITORY = "timm/resnet18.a1_in1k"
+WEIGHTS_FILE = "model.safetensors"
+WIDTHS = (64, 64, 128, 256)  # of the features at 1/2, 1/4, 1/8 and 1/16 of the side
+
+
+def backbone_file(source: str) -> Path:
+    """`source` is a folder that holds the weights, or a Hugging Face repository."""
+    if (Path(source) / WEIGHTS_FILE).is_file():
+        return Path(source) / WEIGHTS_FILE
+    try:
+        return Path(hf_hub_download(source, WEIGHTS_FILE))
+    except (HfHubHTTPError, LocalEntryNotFoundError, ValueError) as error:
+        raise FairageError(
+            f"{WEIGHTS_FILE} of the backbone {source} is missing. Download it from "
+            f"https://huggingface.co/{HUB_REPOSITORY} and set `backbone` to its folder."
+        ) from error
+
+
+class Backbone(nn.Module):
+    """The stem and first three stages."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self) -> None:
+        import timm  # takes a second, which stages that use no ResNet should not pay
+
+        super().__init__()
+        self.resnet = timm.create_model("resnet18", features_only=True, out_indices=(0, 1, 2, 3))
+        # ImageNet's statistics, for images in [-1, 1].
+        self.register_buffer("mean", torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
+        self.register_buffer("spread", torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
+
+    def load_imagenet(self, source: str) -> None:
+        weights = load_file(backbone_file(source))
+        self.resnet.load_state_dict({key: weights[key] for key in self.resnet.state_dict()})
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        x = ((images - self.mean) / self.spread).contiguous(memory_format=torch.channels_last)
+        return self.resnet(x)
+
+
+def frozen_backbone(source: str) -> Backbone:
+    backbone = Backbone()
+    backbone.load_imagenet(source)
+    # Max pooling sends gradient to one pixel in four, which prints a grid on the faces.
+    backbone.resnet.maxpool = nn.AvgPool2d(3, stride=2, padding=1)
+    return channels_last(backbone).eval().requires_grad_(False)
+
+
+def unit_features(backbone: Backbone, images: Tensor) -> list[Tensor]:
+    """Maps (n, side, side, width) of vectors of length 1, as in LPIPS (Zhang et al. 2018)."""
+    maps = [x.permute(0, 2, 3, 1) for x in backbone(images)]
+    return [x * torch.rsqrt((x * x).sum(3, keepdim=True) + 1e-2) for x in maps]
+
+
+def feature_distances(left: list[Tensor], right: list[Tensor]) -> list[Tensor]:
+    """A map (n, side, side) of squared distances per layer."""
+    gaps = [a - b for a, b in zip(left, right, strict=True)]
+    return [(gap * gap).sum(3).float() for gap in gaps]

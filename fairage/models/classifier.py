@@ -1,0 +1,80 @@
+"""Race, gender and age from a face: the teacher, the selector and the judge."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from fairage.core.labels import GENDERS, MAX_AGE, RACES
+from fairage.core.settings import Settings
+from fairage.models import trunk
+from fairage.models.backbone import WIDTHS, Backbone
+
+Architecture = Literal["resnet", "squeeze_excite", "plain"]
+FEATURE_DIM = 192
+POOLED_SIDE = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierShape(Settings):
+    architecture: Architecture
+    size: int
+
+
+class Verdict(NamedTuple):
+    race_logits: Tensor
+    gender_logits: Tensor
+    age_logits: Tensor  # a class per year, 0 to MAX_AGE
+    features: Tensor
+
+    @property
+    def age_years(self) -> Tensor:
+        """The expected age, as in DEX (Rothe et al. 2015)."""
+        years = torch.arange(MAX_AGE + 1, device=self.age_logits.device)
+        return (self.age_logits.softmax(dim=1) * years).sum(dim=1)
+
+
+class ResNetTrunk(Backbone):
+    def forward(self, images: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(images)[-1]
+
+
+def _plain_trunk() -> nn.Sequential:
+    layers, inputs = nn.Sequential(), 3
+    for width, stride in ((32, 2), (32, 1), (64, 2), (64, 1), (128, 2), (128, 1), (192, 2)):
+        conv = nn.Conv2d(inputs, width, 3, stride, padding=1, bias=False)
+        layers.extend([conv, nn.BatchNorm2d(width), nn.ReLU(inplace=True)])
+        inputs = width
+    return layers
+
+
+class Classifier(nn.Module):
+    def __init__(self, shape: ClassifierShape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.trunk: nn.Module
+        match shape.architecture:
+            case "resnet":
+                self.trunk, width = ResNetTrunk(), WIDTHS[-1]
+            case "squeeze_excite":
+                body = trunk.body(widths=(24, 64, 128), depths=(1, 1, 1))
+                self.trunk, width = nn.Sequential(trunk.stem(3, 24, stride=2), body), 128
+            case "plain":
+                self.trunk, width = _plain_trunk(), 192
+        self.neck = nn.Sequential(
+            nn.Dropout(0.2),
+            nn.Linear(width * POOLED_SIDE**2, FEATURE_DIM, bias=False),
+            nn.BatchNorm1d(FEATURE_DIM),
+            nn.SiLU(),
+        )
+        self.race = nn.Linear(FEATURE_DIM, len(RACES))
+        self.gender = nn.Linear(FEATURE_DIM, len(GENDERS))
+        self.age = nn.Linear(FEATURE_DIM, MAX_AGE + 1)
+
+    def forward(self, images: Tensor) -> Verdict:
+        x = self.trunk(images.contiguous(memory_format=torch.channels_last))
+        features = self.neck(F.adaptive_avg_pool2d(x, POOLED_SIDE).flatten(1)).float()
+        with torch.autocast(images.device.type, enabled=False):
+            return Verdict(self.race(features), self.gender(features), self.age(features), features)

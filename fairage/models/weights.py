@@ -1,0 +1,52 @@
+"""Model files: float16 safetensors that describe their own shape and training data."""
+
+from collections.abc import Callable
+from dataclasses import asdict, fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+import torch
+from torch import Tensor, nn
+
+from fairage.core.device import best_device
+from fairage.core.errors import FairageError
+from fairage.core.tensors import read_tensors, write_tensors
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+def save_model(path: Path, model: nn.Module, **about: Any) -> None:
+    """`model.shape` must be the dataclass that its constructor takes."""
+    state = {name: _halved(tensor) for name, tensor in model.state_dict().items()}
+    shape: Any = model.shape
+    write_tensors(path, state, {"kind": type(model).__name__, "shape": asdict(shape), **about})
+
+
+def load_model(path: Path, kind: type[Model]) -> Model:
+    """The model, frozen, in evaluation mode and on the device."""
+    state, about = read_tensors(path)
+    if about.get("kind") != kind.__name__:
+        raise FairageError(f"{path} holds a {about.get('kind')}, not a {kind.__name__}.")
+    build: Callable[[Any], Model] = kind
+    model = build(_rebuilt(get_type_hints(kind.__init__)["shape"], about["shape"]))
+    model.load_state_dict(state)
+    return channels_last(model).to(best_device()).eval().requires_grad_(False)
+
+
+def channels_last(model: Model) -> Model:
+    """Lay the convolutions out as the images are, which saves a reordering at each call."""
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
+    return model
+
+
+def _halved(tensor: Tensor) -> Tensor:
+    fits = tensor.is_floating_point() and tensor.abs().max() < torch.finfo(torch.float16).max
+    return tensor.half() if fits else tensor
+
+
+def _rebuilt(kind: Any, stored: Any) -> Any:
+    if is_dataclass(kind) and isinstance(kind, type):
+        return kind(**{f.name: _rebuilt(f.type, stored[f.name]) for f in fields(kind)})
+    return tuple(stored) if isinstance(stored, list) else stored

@@ -1,0 +1,1 @@
+"""Recipes for the frozen parts: generator, inversion encoder and classifiers."""

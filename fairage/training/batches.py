@@ -1,0 +1,76 @@
+"""Random training batches. Every recipe gets its faces here, so the split is checked here."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fairage.core.device import best_device, to_images
+from fairage.core.errors import FairageError
+from fairage.core.labels import GENDERS, MAX_AGE, RACES
+from fairage.data.faces import Faces
+
+
+class Batch(NamedTuple):
+    images: Tensor  # (n, 3, size, size) in [-1, 1]
+    race: Tensor  # positions in RACES
+    gender: Tensor  # positions in GENDERS
+    age_years: Tensor
+
+
+def label_tensors(table: pd.DataFrame) -> tuple[Tensor, Tensor, Tensor]:
+    """Race, gender and age, as in `Batch`, on the device."""
+    race = torch.tensor(pd.Index(RACES).get_indexer(table["race"]))
+    gender = torch.tensor(pd.Index(GENDERS).get_indexer(table["gender"]))
+    age_years = torch.tensor(table["age"].to_numpy(np.float32)).clamp(max=MAX_AGE)
+    return race.to(best_device()), gender.to(best_device()), age_years.to(best_device())
+
+
+def as_batch(faces: Faces) -> Batch:
+    return Batch(to_images(faces.pixels, best_device()), *label_tensors(faces.table))
+
+
+class Sampler:
+    """Draws faces with replacement, mirrored half of the time.
+
+    Cells of the `balance_by` columns are drawn equally often, except that a cell under
+    `full_cell` faces is drawn less, so that a handful of faces is not learnt by heart.
+    """
+
+    def __init__(self, faces: Faces, balance_by: Sequence[str] = (), full_cell: int = 50) -> None:
+        if len(faces) == 0:
+            raise FairageError("There are too few faces in the training split to train on.")
+        if (faces.table["split"] != "train").any():
+            raise ValueError("Only faces of the training split may be trained on.")
+        weights = np.ones(len(faces))
+        if balance_by:
+            cell_sizes = faces.table.groupby(list(balance_by))["split"].transform("size")
+            weights = 1 / cell_sizes.clip(lower=full_cell).to_numpy()
+        self.weights = torch.tensor(weights, device=best_device())
+        self.pixels = torch.as_tensor(faces.pixels, device=best_device())
+        self.labels = label_tensors(faces.table)
+
+    def rows(self, count: int) -> Tensor:
+        return torch.multinomial(self.weights, count, replacement=True)
+
+    def draw(self, count: int) -> Batch:
+        rows = self.rows(count)
+        images = self.pixels[rows].permute(0, 3, 1, 2) / 127.5 - 1
+        mirror = torch.rand(count, 1, 1, 1, device=images.device) < 0.5
+        images = torch.where(mirror, images.flip(3), images)
+        images = images.contiguous(memory_format=torch.channels_last)
+        return Batch(images, *(labels[rows] for labels in self.labels))
+
+
+def jittered(images: Tensor, reach: float) -> Tensor:
+    """Shift, turn and zoom each image by up to about `reach` of its side. Differentiable."""
+    zoom, turn, right, down = (torch.rand(4, len(images), device=images.device) * 4 - 2) * reach
+    affine = torch.stack([1 + zoom, -turn, right, turn, 1 + zoom, down], dim=1).view(-1, 2, 3)
+    with torch.autocast(images.device.type, enabled=False):  # bfloat16 cannot address a pixel
+        grid = F.affine_grid(affine, list(images.shape), align_corners=False)
+        moved = F.grid_sample(images.float(), grid, padding_mode="border", align_corners=False)
+    return moved.contiguous(memory_format=torch.channels_last)

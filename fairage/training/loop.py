@@ -1,0 +1,122 @@
+"""The training loop. It owns precision, devices, checkpoints, progress and curves."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+from tqdm import tqdm
+
+from fairage.core.device import best_device, mixed_precision
+from fairage.core.errors import FairageError
+from fairage.core.settings import Settings
+from fairage.training.checkpoint import Curves, load_checkpoint, save_checkpoint
+from fairage.training.optimiser import optimisers
+
+CURVE_POINTS = 40
+VALIDATE_EVERY_POINTS = 5
+CHECKPOINT_EVERY_SECONDS = 30.0
+WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule(Settings):
+    steps: int
+    batch_size: int
+    learning_rate: float
+    seed: int
+
+    def __post_init__(self) -> None:
+        self.require_positive("steps", "learning_rate")
+        self.require_not_negative("seed")
+        if self.batch_size < 2:
+            raise ValueError("batch_size must be at least 2, for batch normalisation")
+
+
+class Recipe(nn.Module, ABC):
+    """What to train. All that changes between steps must be in its state dict.
+
+    Draw randomness from torch's global generator: the loop seeds it anew at each step.
+    """
+
+    @abstractmethod
+    def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
+        """Weighted terms for one fresh batch, whose sum is minimised. `progress` is in [0, 1)."""
+
+    def optimisers(self, rate: float) -> list[Optimizer]:
+        return optimisers(self, rate)
+
+    def validate(self) -> dict[str, float]:
+        """Scores on the validation split. Runs without gradients."""
+        return {}
+
+
+def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> Curves:
+    """Train `recipe` in place, going on from `checkpoint` if it exists. Returns the curves."""
+    device = best_device()
+    recipe.to(device)
+    steppers = recipe.optimisers(schedule.learning_rate)
+    peak_rates = [(group, group["lr"]) for stepper in steppers for group in stepper.param_groups]
+    done, curves = load_checkpoint(checkpoint, recipe, steppers) if checkpoint.exists() else (0, [])
+    point_steps = sorted({-(-schedule.steps * k // CURVE_POINTS) for k in range(CURVE_POINTS + 1)})
+    saved_at = time.monotonic()
+    recent: dict[str, list[Tensor]] = defaultdict(list)
+    steps = range(done + 1, schedule.steps + 1)
+    bar = tqdm(steps, title, total=schedule.steps, initial=done, unit="step", mininterval=2)
+    for step in bar:
+        torch.manual_seed(schedule.seed * 1_000_003 + step)
+        for group, peak in peak_rates:
+            group["lr"] = peak * _rate_factor(step, schedule.steps)
+        with mixed_precision(device):
+            losses = recipe.losses(schedule.batch_size, (step - 1) / schedule.steps)
+        torch.stack([loss.float() for loss in losses.values()]).sum().backward()
+        for stepper in steppers:
+            stepper.step()
+            stepper.zero_grad()
+        for name, loss in losses.items():
+            recent[name].append(loss.detach().float())
+        # Losses reach the host only at these points, so a GPU never waits in between.
+        if step in point_steps:
+            _record(curves, step, recent, recipe, title)
+            if len(curves) % VALIDATE_EVERY_POINTS == 0 or step == schedule.steps:
+                with torch.no_grad(), mixed_precision(device):
+                    curves[-1] |= {f"validation/{k}": v for k, v in recipe.validate().items()}
+            bar.set_postfix(loss=curves[-1]["loss/total"], refresh=False)
+            if time.monotonic() - saved_at >= CHECKPOINT_EVERY_SECONDS:
+                save_checkpoint(checkpoint, recipe, steppers, step, curves)
+                saved_at = time.monotonic()
+    return curves
+
+
+def _rate_factor(step: int, steps: int) -> float:
+    """A trapezoid. Ending near 0 does the job of a moving average of the weights."""
+    rising = step / max(WARM_UP_SHARE * steps, 1)
+    falling = (steps - step + 1) / (COOL_DOWN_SHARE * steps)
+    return min(rising, 1.0, falling)
+
+
+def _record(
+    curves: Curves, step: int, recent: dict[str, list[Tensor]], recipe: Recipe, title: str
+) -> None:
+    """Move the recent losses into a point of the curves, or stop if training has diverged."""
+    history = {name: torch.stack(values) for name, values in recent.items()}
+    recent.clear()
+    failures = [
+        (step - int((~values.isfinite()).flip(0).nonzero().max()), f"the {name} loss")
+        for name, values in history.items()
+        if not values.isfinite().all()
+    ]
+    if not failures and not all(weight.isfinite().all() for weight in recipe.parameters()):
+        failures = [(step, "a weight")]
+    if failures:
+        first_step, what = min(failures)
+        raise FairageError(
+            f"{title}: {what} was not finite at step {first_step}. The last good checkpoint "
+            "is kept. Try a lower learning_rate."
+        )
+    means = {f"loss/{name}": values.mean().item() for name, values in history.items()}
+    curves.append({"step": step, "loss/total": sum(means.values()), **means})

@@ -1,0 +1,1 @@
+"""One thin module per DVC stage: read settings and inputs, call fairage, write outputs."""

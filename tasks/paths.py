@@ -1,0 +1,37 @@
+"""Where the stages meet, relative to the workspace. dvc.yaml names the same paths."""
+
+from pathlib import Path
+
+ARTIFACTS = Path("artifacts")
+REPORTS = Path("reports")
+CHECKPOINTS = Path(".checkpoints")
+
+CHECKED = ARTIFACTS / "checked.json"
+MANIFEST = ARTIFACTS / "data/manifest.parquet"
+REJECTED = ARTIFACTS / "data/rejected.csv"
+PROFILE = ARTIFACTS / "profile"
+BALANCE = ARTIFACTS / "balance"
+FAIRNESS = ARTIFACTS / "fairness"
+REPORT = REPORTS / "report.html"
+METRICS = REPORTS / "metrics.json"
+
+
+def store(name: str) -> Path:
+    """`real` is what ingest read; `balanced` adds the synthetic faces."""
+    return ARTIFACTS / f"data/{name}.parquet"
+
+
+def frozen(part: str) -> Path:
+    return ARTIFACTS / f"frozen/{part}.safetensors"
+
+
+def age_encoder(arm: str) -> Path:
+    return ARTIFACTS / f"train/{arm}.safetensors"
+
+
+def lifespans(arm: str) -> Path:
+    return ARTIFACTS / "lifespan" / arm
+
+
+def evaluation(arm: str) -> Path:
+    return ARTIFACTS / "evaluate" / arm

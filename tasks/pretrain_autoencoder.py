@@ -1,0 +1,29 @@
+"""Stage: the generator's synthesis network and the inversion encoder."""
+
+from fairage.data.faces import Faces
+from fairage.models.backbone import frozen_backbone
+from fairage.models.weights import save_model
+from fairage.pretrain.autoencoder import AutoencoderSettings, train_autoencoder
+from tasks import paths
+from tasks.pinned import PinnedAutoencoder, autoencoder_settings
+from tasks.resume import checkpoint_for
+from tasks.stage import run, setting
+
+
+def main() -> None:
+    settings = autoencoder_settings(AutoencoderSettings)
+    if isinstance(settings, PinnedAutoencoder):
+        settings.synthesis_file.install("synthesis")
+        settings.encoder_file.install("encoder")
+        return
+    store, backbone = paths.store("real"), setting("backbone", str)
+    with checkpoint_for("autoencoder", (settings, backbone), [store]) as checkpoint:
+        generator, encoder, curves = train_autoencoder(
+            Faces.load(store), settings, frozen_backbone(backbone), checkpoint
+        )
+        save_model(paths.frozen("synthesis"), generator)
+        save_model(paths.frozen("encoder"), encoder, curves=curves)
+
+
+if __name__ == "__main__":
+    run(main)
