@@ -1,60 +1,62 @@
+# The only DAG. Each stage lists the source files that it imports; a test keeps the lists exact.
 stages:
+  check:
+    cmd: python -m tasks.check
+    params: [preset, backbone, arms, 'presets.${preset}']
+    deps: [
+      # code
+      tasks/check.py, tasks/paths.py, tasks/pinned.py, tasks/stage.py, fairage/balance,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py, fairage/data,
+      fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
+      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
+      fairage/evaluate/skin_tone.py, fairage/lifespan/aging.py, fairage/models,
+      fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/profile/counts.py,
+      fairage/train, fairage/training,
+    ]
+    outs:
+      - artifacts/checked.json
+
   ingest:
     cmd: python -m tasks.ingest
     params: [preset, source, 'presets.${preset}.ingest']
-    deps:
-      - ${source}
+    deps: [
+      artifacts/checked.json, '${source}',
       # code
-      - tasks/ingest.py
-      - tasks/paths.py
-      - tasks/stage.py
-      - fairage/core/errors.py
-      - fairage/core/labels.py
-      - fairage/core/settings.py
-      - fairage/core/storage.py
-      - fairage/data/copies.py
-      - fairage/data/decode.py
-      - fairage/data/faces.py
-      - fairage/data/ingest.py
-      - fairage/data/names.py
-      - fairage/data/sources.py
-      - fairage/data/splits.py
+      tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
+      fairage/core/labels.py, fairage/core/settings.py, fairage/core/storage.py, fairage/data,
+    ]
     outs:
       - artifacts/data/real.parquet
       - artifacts/data/rejected.csv
       # Kept between runs: it is how old images hold their split when new ones arrive.
       - artifacts/data/manifest.parquet: {persist: true}
 
+  profile:
+    cmd: python -m tasks.profile
+    deps: [
+      artifacts/data/manifest.parquet,
+      # code
+      tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/errors.py,
+      fairage/core/figures.py, fairage/core/labels.py, fairage/core/storage.py, fairage/profile,
+    ]
+    outs:
+      - artifacts/profile
+
   pretrain_autoencoder:
     cmd: python -m tasks.pretrain_autoencoder
     params: [preset, backbone, 'presets.${preset}.pretrain.autoencoder']
-    deps:
-      - artifacts/data/real.parquet
+    deps: [
+      artifacts/data/real.parquet,
       # code
-      - tasks/paths.py
-      - tasks/pinned.py
-      - tasks/pretrain_autoencoder.py
-      - tasks/resume.py
-      - tasks/stage.py
-      - fairage/core/device.py
-      - fairage/core/errors.py
-      - fairage/core/labels.py
-      - fairage/core/settings.py
-      - fairage/core/storage.py
-      - fairage/core/tensors.py
-      - fairage/data/faces.py
-      - fairage/models/backbone.py
-      - fairage/models/discriminator.py
-      - fairage/models/encoder.py
-      - fairage/models/generator.py
-      - fairage/models/layers.py
-      - fairage/models/trunk.py
-      - fairage/models/weights.py
-      - fairage/pretrain/autoencoder.py
-      - fairage/training/batches.py
-      - fairage/training/checkpoint.py
-      - fairage/training/loop.py
-      - fairage/training/optimiser.py
+      tasks/paths.py, tasks/pinned.py, tasks/pretrain_autoencoder.py, tasks/resume.py,
+      tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/discriminator.py,
+      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/autoencoder.py,
+      fairage/training,
+    ]
     outs:
       - artifacts/frozen/synthesis.safetensors
       - artifacts/frozen/encoder.safetensors
@@ -62,33 +64,17 @@ stages:
   pretrain_mapping:
     cmd: python -m tasks.pretrain_mapping
     params: [preset, 'presets.${preset}.pretrain.mapping']
-    deps:
-      - artifacts/data/real.parquet
-      - artifacts/frozen/synthesis.safetensors
-      - artifacts/frozen/encoder.safetensors
+    deps: [
+      artifacts/data/real.parquet, artifacts/frozen/synthesis.safetensors,
+      artifacts/frozen/encoder.safetensors,
       # code
-      - tasks/paths.py
-      - tasks/pinned.py
-      - tasks/pretrain_mapping.py
-      - tasks/resume.py
-      - tasks/stage.py
-      - fairage/core/device.py
-      - fairage/core/errors.py
-      - fairage/core/labels.py
-      - fairage/core/settings.py
-      - fairage/core/storage.py
-      - fairage/core/tensors.py
-      - fairage/data/faces.py
-      - fairage/models/encoder.py
-      - fairage/models/generator.py
-      - fairage/models/layers.py
-      - fairage/models/trunk.py
-      - fairage/models/weights.py
-      - fairage/pretrain/mapping.py
-      - fairage/training/batches.py
-      - fairage/training/checkpoint.py
-      - fairage/training/loop.py
-      - fairage/training/optimiser.py
+      tasks/paths.py, tasks/pinned.py, tasks/pretrain_mapping.py, tasks/resume.py, tasks/stage.py,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/faces.py, fairage/models/encoder.py, fairage/models/generator.py,
+      fairage/models/layers.py, fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/pretrain/mapping.py, fairage/training,
+    ]
     outs:
       - artifacts/frozen/generator.safetensors
 
@@ -97,29 +83,167 @@ stages:
     do:
       cmd: python -m tasks.pretrain_classifier ${item}
       params: [preset, backbone, 'presets.${preset}.pretrain.${item}']
-      deps:
-        - artifacts/data/real.parquet
+      deps: [
+        artifacts/data/real.parquet,
         # code
-        - tasks/paths.py
-        - tasks/pinned.py
-        - tasks/pretrain_classifier.py
-        - tasks/resume.py
-        - tasks/stage.py
-        - fairage/core/device.py
-        - fairage/core/errors.py
-        - fairage/core/labels.py
-        - fairage/core/settings.py
-        - fairage/core/storage.py
-        - fairage/core/tensors.py
-        - fairage/data/faces.py
-        - fairage/models/backbone.py
-        - fairage/models/classifier.py
-        - fairage/models/trunk.py
-        - fairage/models/weights.py
-        - fairage/pretrain/classifier.py
-        - fairage/training/batches.py
-        - fairage/training/checkpoint.py
-        - fairage/training/loop.py
-        - fairage/training/optimiser.py
+        tasks/paths.py, tasks/pinned.py, tasks/pretrain_classifier.py, tasks/resume.py,
+        tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
+        fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+        fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
+        fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/classifier.py,
+        fairage/training,
+      ]
       outs:
         - artifacts/frozen/${item}.safetensors
+
+  balance:
+    cmd: python -m tasks.balance
+    params: [preset, 'presets.${preset}.balance']
+    deps: [
+      artifacts/data/real.parquet, artifacts/frozen/generator.safetensors,
+      artifacts/frozen/teacher.safetensors,
+      # code
+      tasks/balance.py, tasks/paths.py, tasks/stage.py, fairage/balance, fairage/core/device.py,
+      fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
+      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
+      fairage/models/generator.py, fairage/models/layers.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/profile/counts.py, fairage/training/batches.py,
+    ]
+    outs:
+      - artifacts/data/balanced.parquet
+      - artifacts/balance
+
+  train:
+    foreach: ${arms}
+    do:
+      cmd: python -m tasks.train ${key}
+      params: [preset, backbone, 'presets.${preset}.train', 'arms.${key}']
+      deps: [
+        'artifacts/data/${item.data}.parquet', artifacts/frozen/synthesis.safetensors,
+        artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
+        artifacts/frozen/selector.safetensors,
+        # code
+        tasks/paths.py, tasks/resume.py, tasks/stage.py, tasks/train.py, fairage/core/device.py,
+        fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
+        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+        fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/encoder.py,
+        fairage/models/generator.py, fairage/models/layers.py, fairage/models/sam.py,
+        fairage/models/trunk.py, fairage/models/weights.py, fairage/train, fairage/training,
+      ]
+      outs:
+        - artifacts/train/${key}.safetensors
+
+  lifespan:
+    foreach: ${arms}
+    do:
+      cmd: python -m tasks.lifespan ${key}
+      params: [preset, 'presets.${preset}.lifespan']
+      deps: [
+        artifacts/data/real.parquet, artifacts/frozen/synthesis.safetensors,
+        artifacts/frozen/encoder.safetensors, 'artifacts/train/${key}.safetensors',
+        # code
+        tasks/lifespan.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
+        fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
+        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py, fairage/lifespan,
+        fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
+        fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py,
+      ]
+      outs:
+        - artifacts/lifespan/${key}
+
+  judge_sources:
+    cmd: python -m tasks.judge_sources
+    params: [preset, 'presets.${preset}.evaluate.deepface']
+    deps: [
+      artifacts/data/real.parquet, artifacts/frozen/synthesis.safetensors,
+      artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
+      artifacts/frozen/selector.safetensors, artifacts/frozen/judge.safetensors,
+      # code
+      tasks/judge_sources.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
+      fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
+      fairage/data/faces.py, fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py,
+      fairage/evaluate/detection.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
+      fairage/evaluate/skin_tone.py, fairage/evaluate/training_hashes.py,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
+      fairage/models/weights.py,
+    ]
+    outs:
+      - artifacts/judged_sources.parquet
+
+  evaluate:
+    foreach: ${arms}
+    do:
+      cmd: python -m tasks.evaluate ${key}
+      params: [preset, 'presets.${preset}.evaluate']
+      deps: [
+        artifacts/data/real.parquet, artifacts/frozen/judge.safetensors,
+        artifacts/judged_sources.parquet, 'artifacts/lifespan/${key}',
+        # code
+        tasks/evaluate.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
+        fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
+        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+        fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py,
+        fairage/evaluate/detection.py, fairage/evaluate/identity.py, fairage/evaluate/judges.py,
+        fairage/evaluate/kid.py, fairage/evaluate/pairs.py, fairage/evaluate/panel.py,
+        fairage/evaluate/skin_tone.py, fairage/models/backbone.py, fairage/models/classifier.py,
+        fairage/models/trunk.py, fairage/models/weights.py,
+      ]
+      outs:
+        - artifacts/evaluate/${key}
+
+  fairness:
+    cmd: python -m tasks.fairness
+    params: [arms]
+    deps: [
+      artifacts/judged_sources.parquet, artifacts/evaluate,
+      # code
+      tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
+      fairage/core/labels.py, fairage/core/storage.py, fairage/fairness/intervals.py,
+      fairage/fairness/metrics.py, fairage/fairness/table.py,
+    ]
+    outs:
+      - artifacts/fairness
+      - reports/metrics.json
+
+  report:
+    cmd: python -m tasks.report
+    params: [preset, source, backbone, arms, 'presets.${preset}']
+    deps: [
+      artifacts/data/real.parquet, artifacts/data/rejected.csv, artifacts/profile,
+      artifacts/balance, artifacts/train, artifacts/lifespan, artifacts/fairness,
+      # code
+      tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/stage.py, fairage/core/errors.py,
+      fairage/core/figures.py, fairage/core/labels.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/faces.py, fairage/evaluate/kid.py, fairage/fairness,
+      fairage/lifespan/strips.py, fairage/profile/counts.py, fairage/report,
+    ]
+    outs:
+      - reports/report.html
+      - reports/plots
+      - reports/losses.csv
+
+  record:
+    cmd: python -m tasks.record
+    params: [preset, source, backbone, arms, 'presets.${preset}']
+    deps: [
+      artifacts/data/manifest.parquet, artifacts/frozen, artifacts/train, artifacts/lifespan,
+      artifacts/fairness, reports,
+      # code
+      tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/stage.py, tasks/tracking.py,
+      fairage/core/errors.py, fairage/core/labels.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/fairness,
+    ]
+
+metrics:
+  - reports/metrics.json
+
+plots:
+  - Training loss:
+      x: step
+      y:
+        reports/losses.csv: [baseline, fair]
+  - reports/plots
+  - artifacts/profile/counts.png
+  - artifacts/profile/race_by_age.png

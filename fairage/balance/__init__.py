@@ -1,0 +1,1 @@
+"""Synthetic faces for the thin cells of a training split."""

@@ -1,0 +1,1 @@
+"""Measure real and aged faces: judges, identity, realism and skin tone."""

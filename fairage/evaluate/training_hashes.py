@@ -1,0 +1,50 @@
+"""Perceptual hashes, by which a shipped model knows the images that it was trained on."""
+
+import base64
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+from scipy.fft import dctn
+
+from fairage.core.tensors import read_tensors
+from fairage.data.copies import thumbnails
+from fairage.evaluate.judges import Pixels
+
+METADATA_KEY = "training_hashes"
+BITS = 128
+MATCH_BITS = 14  # at most this many may differ
+_BLOCK_ROWS = 1024
+
+
+def hash_bits(pixels: Pixels) -> npt.NDArray[np.bool_]:
+    """(n, BITS): the signs of the thumbnail's lowest frequencies."""
+    spectrum = dctn(thumbnails(pixels), axes=(1, 2))
+    frequency = np.add.outer(*(np.arange(side) ** 2 for side in spectrum.shape[1:]))
+    lowest = frequency.ravel().argsort(kind="stable")[1 : BITS + 1]
+    return spectrum.reshape(len(pixels), -1)[:, lowest] > 0
+
+
+def encoded_hashes(pixels: Pixels) -> str:
+    """For a model file's description, under `METADATA_KEY`."""
+    return base64.b64encode(np.packbits(hash_bits(pixels)).tobytes()).decode()
+
+
+def seen_in_training(pixels: Pixels, model_files: Iterable[Path]) -> npt.NDArray[np.bool_]:
+    """Whether each face, or its mirror image, matches a hash in any of the files."""
+    stored = b"".join(
+        base64.b64decode(read_tensors(path)[1].get(METADATA_KEY, "")) for path in model_files
+    )
+    known = _signs(np.unpackbits(np.frombuffer(stored, np.uint8)).reshape(-1, BITS))
+    seen = np.zeros(len(pixels), bool)
+    for view in (pixels, pixels[:, :, ::-1]):
+        for start in range(0, len(pixels), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            agreement = _signs(hash_bits(view[block])) @ known.T  # BITS - 2 * differing bits
+            seen[block] |= (agreement >= BITS - 2 * MATCH_BITS).any(axis=1)
+    return seen
+
+
+def _signs(bits: npt.NDArray[np.generic]) -> npt.NDArray[np.float32]:
+    return bits.astype(np.float32) * 2 - 1

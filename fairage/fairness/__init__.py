@@ -1,0 +1,1 @@
+"""From measurements of single faces to figures per group, with intervals."""

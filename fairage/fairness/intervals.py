@@ -1,0 +1,60 @@
+"""Group means with 95 % intervals, by a Bayesian bootstrap over people (Rubin 1981).
+
+Each resample gives every person, with all their images, one exponential weight. Each group
+also holds two half-weight imaginary people, one at either end of the metric's range. For a
+share this is Jeffreys' interval, so a tiny or unanimous group never looks certain.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+
+LEVEL = 0.95
+RESAMPLES = 2000
+
+
+class PersonBootstrap:
+    def __init__(self, people: pd.Series, seed: int = 0) -> None:
+        self.people = pd.Index(sorted(people.unique()))
+        self.seed = seed
+        random = np.random.default_rng(seed)
+        self.weights = random.standard_exponential((len(self.people), RESAMPLES))
+
+    def means(
+        self,
+        rows: pd.DataFrame,
+        by: Sequence[str],
+        ends: tuple[float, float],
+        equal_over: Sequence[str] = (),
+    ) -> pd.DataFrame:
+        """`value`, `low`, `high`, `n` and `people` per group of `by` that has a defined value.
+
+        `rows` has the columns `person` and `value`. Within a group, the subgroups of
+        `equal_over` count equally, whatever their sizes.
+        """
+        rows = rows.dropna(subset="value").assign(everyone=0)
+        keys = ["everyone", *by]
+        summary = {"n": ("value", "size"), "people": ("person", "nunique")}
+        groups = rows.groupby(keys).agg(**summary)
+        grouped = rows.groupby([*keys, *(key for key in equal_over if key not in by)])
+        cells = grouped.agg(mean=("value", "mean"), **summary)
+
+        place = grouped.ngroup().to_numpy(), self.people.get_indexer(rows["person"])
+        shape = len(cells), len(self.people)
+        totals = coo_array((rows["value"].to_numpy(float), place), shape).tocsr() @ self.weights
+        counts = coo_array((np.ones(len(rows)), place), shape).tocsr() @ self.weights
+        random = np.random.default_rng(self.seed + 1)
+        rows_per_person = (cells["n"] / cells["people"]).to_numpy()[:, None]
+        for end in ends:
+            weight = random.gamma(0.5, size=totals.shape) * rows_per_person
+            totals, counts = totals + weight * end, counts + weight
+
+        resampled = pd.DataFrame(totals / counts, index=cells.index).groupby(keys).mean()
+        low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1)
+        value = cells["mean"].groupby(keys).mean()
+        groups = groups.assign(
+            value=value, low=np.minimum(low, value), high=np.maximum(high, value)
+        )
+        return groups.reset_index().drop(columns="everyone")

@@ -1,0 +1,100 @@
+"""The one tidy table of results. Every metric file, plot and report is a view of it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from fairage.core.labels import AGE_BANDS, GENDERS, RACES, WHITE
+from fairage.fairness.intervals import PersonBootstrap
+from fairage.fairness.metrics import JUDGE_METRICS, PAIR_METRICS, Metric, judge_values, pair_values
+
+BASELINE = "baseline"
+OVERALL = "overall"
+GROUP_COLUMNS = ["race", "gender", "target_age", "age_band"]
+_BY_PERSON: list[list[str]] = [[], ["race"], ["gender"], ["race", "gender"]]
+_PAIR_GROUPINGS = [*_BY_PERSON, ["target_age"], ["race", "target_age"]]
+_JUDGE_GROUPINGS = [*_BY_PERSON, ["age_band"], ["race", "age_band"]]
+
+
+def fairness_table(arms: Mapping[str, pd.DataFrame], real: pd.DataFrame) -> pd.DataFrame:
+    """A row per judge, kind, arm, metric and group, with `value`, `low`, `high`, `n`, `people`.
+
+    `kind` is `arm`, `difference` (the arm minus the baseline, on the pairs that both have)
+    or `judge` (the judge's own error on real faces). An empty group has n = 0 and no value.
+    """
+    bootstrap = PersonBootstrap(real["person"])
+    parts = []
+    for judge, faces in real.groupby("judge", sort=False):
+        errors = _summary(faces, judge_values(faces), JUDGE_METRICS, _JUDGE_GROUPINGS, bootstrap)
+        parts.append(errors.assign(judge=judge, kind="judge", arm=""))
+        judged = {
+            arm: pairs[pairs["judge"] == judge].set_index(["source", "target_age"], drop=False)
+            for arm, pairs in arms.items()
+        }
+        values = {arm: pair_values(pairs) for arm, pairs in judged.items()}
+        for arm, pairs in judged.items():
+            kinds = {"arm": values[arm]}
+            if arm != BASELINE and BASELINE in arms:
+                kinds["difference"] = values[arm] - values[BASELINE].reindex(pairs.index)
+            for kind, columns in kinds.items():
+                signed = kind == "difference"
+                summary = _summary(pairs, columns, PAIR_METRICS, _PAIR_GROUPINGS, bootstrap, signed)
+                parts.append(summary.assign(judge=judge, kind=kind, arm=arm))
+    columns = ["judge", "kind", "arm", "metric", "by", *GROUP_COLUMNS]
+    table = pd.concat(parts, ignore_index=True).astype({"target_age": "Int64"})
+    return table[[*columns, "value", "low", "high", "n", "people"]]
+
+
+def _summary(
+    faces: pd.DataFrame,
+    values: pd.DataFrame,
+    metrics: Sequence[Metric],
+    groupings: Sequence[list[str]],
+    bootstrap: PersonBootstrap,
+    signed: bool = False,
+) -> pd.DataFrame:
+    faces = faces.filter(["person", *GROUP_COLUMNS]).reset_index(drop=True)
+    levels: dict[str, Sequence[Any]] = {"race": RACES, "gender": GENDERS, "age_band": AGE_BANDS}
+    if "target_age" in faces:
+        levels["target_age"] = sorted(faces["target_age"].unique())
+    parts = []
+    for by in groupings:
+        every_group = pd.MultiIndex.from_product([[0], *(levels[key] for key in by)])
+        groups = every_group.to_frame(index=False, name=["any", *by])
+        for metric in metrics:
+            # One gender's outputs must be compared with real faces of that gender.
+            column = "kid_within_gender" if metric.key == "kid" and "gender" in by else metric.key
+            rows = faces.assign(value=values[column].to_numpy(float))
+            ends = _ends(metric, rows["value"], signed)
+            if metric.non_white and "race" not in by:
+                rows = rows[rows["race"] != WHITE]
+            means = bootstrap.means(rows, by, ends, metric.equal_over).assign(any=0)
+            listed = groups.merge(means, how="left").drop(columns="any")
+            parts.append(listed.assign(metric=metric.key, by=" x ".join(by) or OVERALL))
+    summary = pd.concat(parts, ignore_index=True).fillna({"n": 0, "people": 0})
+    return summary.astype({"n": int, "people": int})
+
+
+def _ends(metric: Metric, values: pd.Series, signed: bool) -> tuple[float, float]:
+    """The range of a share; for other metrics, the range of most of the values seen."""
+    if metric.unit == "share":
+        return (-1.0 if signed else 0.0), 1.0
+    return values.quantile(0.025), values.quantile(0.975)
+
+
+def rows_where(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:
+    return table[table[list(wanted)].eq(pd.Series(wanted)).all(axis=1)]
+
+
+def headline(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """Per arm, the first judge's overall figures, and each further judge's under its name."""
+    arms: dict[str, dict[str, Any]] = {}
+    overall = rows_where(table, kind="arm", by=OVERALL)
+    for (arm, judge), rows in overall.groupby(["arm", "judge"], sort=False):
+        figures = rows.dropna(subset="value").set_index("metric")["value"].round(5).to_dict()
+        if arm in arms:
+            arms[arm][judge] = figures
+        else:
+            arms[arm] = {"judge": judge, **figures}
+    return arms

@@ -1,0 +1,1 @@
+"""Age faces, and lay the results out as strips."""

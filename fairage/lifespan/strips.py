@@ -1,0 +1,51 @@
+"""Lifespan strips: a source face, then the same face at each target age."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+from PIL import Image, ImageDraw, ImageFont
+
+from fairage.core.labels import GENDERS, RACES
+from fairage.data.faces import Faces
+
+TILE = 128
+CAPTION_HEIGHT = 24
+SHOWN_AGES = (20, 45)  # a source in mid-life shows both directions
+
+
+class Strip(NamedTuple):
+    race: str
+    gender: str
+    picture: Image.Image
+
+
+def strip(faces: Sequence[npt.NDArray[np.uint8]], captions: Sequence[str]) -> Image.Image:
+    picture = Image.new("RGB", (TILE * len(faces), TILE + CAPTION_HEIGHT), "white")
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(15)
+    for column, (face, caption) in enumerate(zip(faces, captions, strict=True)):
+        tile = Image.fromarray(face).resize((TILE, TILE), Image.Resampling.LANCZOS)
+        picture.paste(tile, (column * TILE, 0))
+        pen.text(((column + 0.5) * TILE, TILE + CAPTION_HEIGHT / 2), caption, "black", font, "mm")
+    return picture
+
+
+def group_strips(real: Faces, aged: Faces) -> list[Strip]:
+    """One strip per race and gender, of its first source in mid-life: never chosen by result."""
+    strips = []
+    for race in RACES:
+        for gender in GENDERS:
+            group = aged.table[(aged.table["race"] == race) & (aged.table["gender"] == gender)]
+            if group.empty:
+                continue
+            source = group.loc[group["age"].between(*SHOWN_AGES).idxmax()]
+            rows = group[group["source"] == source["source"]]
+            faces = [real.pixels[source["source"]], *aged.pixels[rows.index]]
+            captions = [f"source, {source['age']}", *map(str, rows["target_age"])]
+            strips.append(Strip(race, gender, strip(faces, captions)))
+    return strips
+
+
+def stacked(pictures: Sequence[Image.Image]) -> Image.Image:
+    return Image.fromarray(np.concatenate([np.asarray(picture) for picture in pictures]))

@@ -1,0 +1,88 @@
+"""Assemble the report. Pictures are embedded, so the one file works anywhere, offline."""
+
+import base64
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+from PIL import Image
+
+from fairage.evaluate.kid import LEAST_FACES
+from fairage.fairness.table import rows_where
+from fairage.fairness.wording import findings
+from fairage.lifespan.strips import Strip
+from fairage.profile.counts import race_by
+from fairage.report.plots import curves_plot, group_plot
+from fairage.report.tables import count_grid, group_grids, headline_grid, judge_grid
+
+DEMO_FOLDER = "fairage-demo/"  # what the bundled faces are filed under in their archive
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """Everything that a report shows."""
+
+    fairness: pd.DataFrame
+    strips: Mapping[str, list[Strip]]  # per arm, the same sources in the same order
+    curves: Mapping[str, pd.DataFrame]
+    manifest: pd.DataFrame
+    rejected_files: int
+    profile_cells: pd.DataFrame
+    profile_plots: Mapping[str, Path]  # by description
+    balance_cells: pd.DataFrame
+    settings_yaml: str
+    data_sha256: str
+
+
+def study_plots(study: Study) -> dict[str, Figure]:
+    plots = {"curves": curves_plot(study.curves)}
+    for judge, table in study.fairness.groupby("judge", sort=False):
+        plots |= {f"{judge}_by_{by}": group_plot(table, by) for by in ("race", "target_age")}
+    return plots
+
+
+def render_report(study: Study, plot_files: Mapping[str, Path]) -> str:
+    """`plot_files` holds the saved `study_plots`, under the same names."""
+    pages = Environment(
+        loader=PackageLoader("fairage.report", "."), autoescape=True, undefined=StrictUndefined
+    )
+    pages.filters["embedded"] = _embedded
+    added = study.balance_cells.rename(columns={"synthetic": "faces"})
+    identity = rows_where(study.fairness, metric="identity")
+    return pages.get_template("report.html.jinja").render(
+        study=study,
+        plots=plot_files,
+        demo=study.manifest["file"].str.startswith(DEMO_FOLDER).any(),
+        judges=[_judge_section(*judge) for judge in study.fairness.groupby("judge", sort=False)],
+        strip_rows=list(zip(*study.strips.values(), strict=True)),
+        splits=study.manifest["split"].value_counts().to_dict(),
+        counts=count_grid("Faces by race and age", race_by(study.profile_cells, "age_band")),
+        added=count_grid("Synthetic faces added", race_by(added, "age_band")),
+        identity_measured=identity["n"].any(),
+        kid_least_faces=LEAST_FACES,
+    )
+
+
+def _judge_section(name: str, table: pd.DataFrame) -> dict[str, object]:
+    return {
+        "name": name,
+        "findings": findings(table),
+        "headline": headline_grid(table),
+        "groups": group_grids(table),
+        "error": judge_grid(table, "Error on real test faces", ["overall", "race"]),
+        "error_in_detail": judge_grid(
+            table, "By gender and age", ["gender", "race x gender", "age_band", "race x age_band"]
+        ),
+    }
+
+
+def _embedded(picture: Path | Image.Image) -> str:
+    if isinstance(picture, Path):
+        return "data:image/png;base64," + base64.b64encode(picture.read_bytes()).decode()
+    encoded = io.BytesIO()
+    picture.save(encoded, "JPEG", quality=92)
+    return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()

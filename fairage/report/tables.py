@@ -1,0 +1,81 @@
+"""Views of one judge's rows of the fairness table, as grids of text for the page."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from fairage.fairness.metrics import JUDGE_METRICS, PAIR_METRICS, Metric
+from fairage.fairness.table import BASELINE, GROUP_COLUMNS, OVERALL, rows_where
+from fairage.fairness.wording import amount, interval
+
+
+class Cell(NamedTuple):
+    text: str
+    detail: str = ""
+
+
+class Grid(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[Cell]]]
+
+
+def _cell(row: pd.Series, metric: Metric) -> Cell:
+    if row["n"] == 0:
+        return Cell("undefined", "n = 0")
+    return Cell(amount(row, metric.unit), f"{interval(row, metric.unit)} · n = {row['n']:,}")
+
+
+def _group_name(row: pd.Series) -> str:
+    parts = row[GROUP_COLUMNS].dropna()
+    return ", ".join(f"to {v}" if k == "target_age" else str(v) for k, v in parts.items()) or "all"
+
+
+def _arm_columns(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The arms, and then their differences from the baseline."""
+    columns = {}
+    for kind, suffix in (("arm", ""), ("difference", f" minus {BASELINE}")):
+        for arm, rows in rows_where(table, kind=kind).groupby("arm", sort=False):
+            columns[f"{arm}{suffix}"] = rows
+    return columns
+
+
+def headline_grid(table: pd.DataFrame) -> Grid:
+    columns = _arm_columns(rows_where(table, by=OVERALL))
+    rows = []
+    for metric in PAIR_METRICS:
+        found = [rows_where(column, metric=metric.key).iloc[0] for column in columns.values()]
+        unmeasured = metric.key.startswith("identity") and not any(row["n"] for row in found)
+        cells = [Cell("not measured") if unmeasured else _cell(row, metric) for row in found]
+        rows.append((metric.title, cells))
+    return Grid("All figures", list(columns), rows)
+
+
+def group_grids(table: pd.DataFrame) -> list[Grid]:
+    """A grid per metric that has any value, with a row per group."""
+    grids = []
+    for metric in PAIR_METRICS:
+        of_metric = rows_where(table, metric=metric.key)
+        columns = _arm_columns(of_metric[of_metric["by"] != OVERALL])
+        if any(column["n"].any() for column in columns.values()):
+            grids.append(_grid(metric.title, {k: (v, metric) for k, v in columns.items()}))
+    return grids
+
+
+def judge_grid(table: pd.DataFrame, title: str, groupings: Sequence[str]) -> Grid:
+    errors = rows_where(table[table["by"].isin(groupings)], kind="judge")
+    return _grid(title, {m.title: (rows_where(errors, metric=m.key), m) for m in JUDGE_METRICS})
+
+
+def _grid(title: str, columns: dict[str, tuple[pd.DataFrame, Metric]]) -> Grid:
+    """Every column lists the same groups in the same order."""
+    cells = [[_cell(row, m) for _, row in rows.iterrows()] for rows, m in columns.values()]
+    groups, _ = next(iter(columns.values()))
+    names = [_group_name(row) for _, row in groups.iterrows()]
+    return Grid(title, list(columns), list(zip(names, zip(*cells, strict=True), strict=True)))
+
+
+def count_grid(title: str, counts: pd.DataFrame) -> Grid:
+    rows = [(str(name), [Cell(f"{n:,}") for n in row]) for name, row in counts.iterrows()]
+    return Grid(title, list(counts.columns), rows)

@@ -1,0 +1,1 @@
+"""Train SAM's age encoder, with or without a race loss."""

@@ -1,0 +1,27 @@
+"""Stage: the judges' verdicts on the real test faces, which every arm is measured against."""
+
+from fairage.core.storage import write_table
+from fairage.data.faces import Faces
+from fairage.evaluate.judges import BuiltInJudge
+from fairage.evaluate.panel import judges, observe
+from fairage.evaluate.training_hashes import seen_in_training
+from fairage.models.classifier import Classifier
+from fairage.models.weights import load_model
+from tasks import paths
+from tasks.stage import in_preset, run, setting
+
+FROZEN_PARTS = ("synthesis", "encoder", "teacher", "selector", "judge")
+
+
+def main() -> None:
+    real = Faces.load(paths.store("real"))
+    real.table["source"] = real.table.index
+    test = real.split("test")
+    test.table["seen_in_training"] = seen_in_training(test.pixels, map(paths.frozen, FROZEN_PARTS))
+    built_in = BuiltInJudge(load_model(paths.frozen("judge"), Classifier))
+    panel = judges(built_in, setting(in_preset("evaluate.deepface"), bool))
+    write_table(paths.ARTIFACTS / "judged_sources.parquet", observe(test, panel))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,22 @@
+"""Stage: age test faces of every group with one arm."""
+
+from fairage.core.storage import atomic
+from fairage.data.faces import Faces
+from fairage.lifespan.aging import LifespanSettings, age_test_faces
+from fairage.lifespan.strips import group_strips, stacked
+from fairage.models.sam import Sam
+from tasks import paths
+from tasks.stage import in_preset, run, setting
+
+
+def main(arm: str) -> None:
+    real = Faces.load(paths.store("real"))
+    sam = Sam.load(paths.age_encoder(arm), paths.frozen("encoder"), paths.frozen("synthesis"))
+    aged = age_test_faces(sam, real, setting(in_preset("lifespan"), LifespanSettings))
+    aged.save(paths.lifespans(arm) / "aged.parquet")
+    with atomic(paths.lifespans(arm) / "strips.png") as scratch:
+        stacked([strip.picture for strip in group_strips(real, aged)]).save(scratch)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,33 @@
+"""What a result came from: settings, data and training history."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairage.core.tensors import read_tensors
+from tasks.stage import raw_setting
+
+
+def settings_in_use() -> dict[str, Any]:
+    """params.yaml without the other presets. Only the source's name, as reports are shared."""
+    preset = raw_setting("preset")
+    return {
+        "preset": preset,
+        "source": Path(raw_setting("source")).name,
+        "backbone": raw_setting("backbone"),
+        "arms": raw_setting("arms"),
+        "presets": {preset: raw_setting(f"presets.{preset}")},
+    }
+
+
+def data_sha256(manifest: pd.DataFrame) -> str:
+    """Of the images, labels and split: the same for a folder and for an archive of it."""
+    columns = ["sha256", "age", "gender", "race", "split"]
+    rows = manifest[columns].sort_values(columns).to_csv(index=False, lineterminator="\n")
+    return hashlib.sha256(rows.encode()).hexdigest()
+
+
+def training_curves(model_file: Path) -> pd.DataFrame:
+    return pd.DataFrame(read_tensors(model_file)[1]["curves"])

@@ -1,0 +1,52 @@
+"""Stage: record the results in MLflow, a parent run with a child per arm, and say what they are.
+
+It reads only result files, so an arm that came from DVC's cache is recorded like a fresh one.
+"""
+
+import subprocess
+
+from fairage.core.storage import read_table
+from fairage.fairness.table import rows_where
+from fairage.fairness.wording import findings, first_judge
+from tasks import paths
+from tasks.provenance import data_sha256, settings_in_use, training_curves
+from tasks.stage import run
+from tasks.tracking import connect, group_metrics, log_metrics, mlflow_run
+
+PARTS_WITH_CURVES = ("encoder", "generator", "teacher", "selector", "judge")
+
+
+def main() -> None:
+    table = read_table(paths.FAIRNESS / "groups.parquet")
+    judge = table["judge"].iloc[0]
+    settings = settings_in_use()
+    preset, arms = settings["preset"], settings.pop("arms")
+    settings |= settings.pop("presets")[preset]
+    tags = {
+        "mlflow.source.name": "dvc.yaml",
+        "mlflow.source.git.commit": _git("rev-parse", "--verify", "--quiet", "HEAD"),
+        "uncommitted_files": _git("diff", "--name-only", "HEAD").replace("\n", " "),
+        "data_sha256": data_sha256(read_table(paths.MANIFEST)),
+        "judge": judge,
+    }
+    client = connect()
+    with mlflow_run(client, preset, tags, settings) as parent:
+        curves = {f"{part}/": training_curves(paths.frozen(part)) for part in PARTS_WITH_CURVES}
+        log_metrics(client, parent, group_metrics(rows_where(table, kind="judge"), judge), curves)
+        client.log_artifacts(parent, str(paths.REPORTS))
+        for name, arm in arms.items():
+            child_tags = {**tags, "mlflow.parentRunId": parent}
+            with mlflow_run(client, name, child_tags, {**settings, "arm": arm}) as child:
+                figures = group_metrics(rows_where(table, arm=name), judge)
+                log_metrics(client, child, figures, {"": training_curves(paths.age_encoder(name))})
+                client.log_artifact(child, str(paths.lifespans(name) / "strips.png"))
+    print("", *findings(first_judge(table)), f"Report: {paths.REPORT.resolve()}", "", sep="\n")
+
+
+def _git(*arguments: str) -> str:
+    """Empty in a repository that has no commit yet."""
+    return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
+
+
+if __name__ == "__main__":
+    run(main)
