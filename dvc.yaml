@@ -66,14 +66,15 @@ stages:
     params: [preset, 'presets.${preset}.pretrain.mapping']
     deps: [
       artifacts/data/real.parquet, artifacts/frozen/synthesis.safetensors,
-      artifacts/frozen/encoder.safetensors,
+      artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
       # code
       tasks/paths.py, tasks/pinned.py, tasks/pretrain_mapping.py, tasks/resume.py, tasks/stage.py,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
       fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/faces.py, fairage/models/encoder.py, fairage/models/generator.py,
-      fairage/models/layers.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/pretrain/mapping.py, fairage/training,
+      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
+      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/mapping.py,
+      fairage/training,
     ]
     outs:
       - artifacts/frozen/generator.safetensors

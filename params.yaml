@@ -36,7 +36,7 @@ presets:
       judge:
         file: fairage/shipped/judge.safetensors
         sha256: fe8bfbf4838f7d64a7fbf99dd5c4a9681030a6bab4d0d6b6d32e6c56e5e4a0a3
-    balance: {faces_per_cell: 10, truncation: 0.8, seed: 0}
+    balance: {faces_per_cell: 10, truncation: 0.7, seed: 0}
     train:
       weights: {pixel: 0.25, pixel_crop: 1, perceptual: 0.05, perceptual_crop: 0.3, identity: 0.1,
                 w_norm: 0.001, aging: 15, cycle: 1}
@@ -58,7 +58,7 @@ presets:
         adversarial_weight: 0.1
         code_noise: 0.25
         schedule: {steps: 15000, batch_size: 16, learning_rate: 0.0015, seed: 0}
-      mapping: {steps: 4000, batch_size: 512, learning_rate: 0.002, seed: 0}
+      mapping: {steps: 2500, batch_size: 512, learning_rate: 0.002, seed: 0}
       teacher:
         architecture: resnet
         schedule: {steps: 1500, batch_size: 64, learning_rate: 0.002, seed: 1}
@@ -68,10 +68,10 @@ presets:
       judge:
         architecture: plain
         schedule: {steps: 3500, batch_size: 64, learning_rate: 0.002, seed: 3}
-    balance: {faces_per_cell: 200, truncation: 0.8, seed: 0}
+    balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
     train:
-      # SAM's weights, but for four. The perceptual ones are halved, as this distance is about
-      # twice LPIPS. At SAM's aging 5 and w_norm 0.005 a model this small ages too little.
+      # SAM's weights, but for four. The perceptual ones are halved, as this distance is not
+      # LPIPS. At SAM's aging weight, 5, the fair arm aged too little; w_norm is eased with it.
       weights: {pixel: 0.25, pixel_crop: 1, perceptual: 0.05, perceptual_crop: 0.3, identity: 0.1,
                 w_norm: 0.001, aging: 15, cycle: 1}
       oldest_target: 90 # the teacher has seen too few older faces to ask for them

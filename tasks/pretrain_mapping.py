@@ -1,6 +1,7 @@
 """Stage: the generator's mapping network, which completes it."""
 
 from fairage.data.faces import Faces
+from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
 from fairage.models.generator import Generator
 from fairage.models.weights import load_model, save_model
@@ -17,16 +18,15 @@ def main() -> None:
     if isinstance(settings, PinnedFile):
         settings.install("generator")
         return
-    store, synthesis, encoder = (
-        paths.store("real"),
-        paths.frozen("synthesis"),
-        paths.frozen("encoder"),
+    store = paths.store("real")
+    files = {part: paths.frozen(part) for part in ("synthesis", "encoder", "teacher")}
+    generator = load_model(files["synthesis"], Generator)
+    encoder, teacher = (
+        load_model(files["encoder"], Encoder),
+        load_model(files["teacher"], Classifier),
     )
-    with checkpoint_for("mapping", settings, [store, synthesis, encoder]) as checkpoint:
-        generator = load_model(synthesis, Generator)
-        curves = train_mapping(
-            Faces.load(store), generator, load_model(encoder, Encoder), settings, checkpoint
-        )
+    with checkpoint_for("mapping", settings, [store, *files.values()]) as checkpoint:
+        curves = train_mapping(Faces.load(store), generator, encoder, teacher, settings, checkpoint)
         save_model(paths.frozen("generator"), generator, curves=curves)
 
 

@@ -1,7 +1,8 @@
 """Teach the generator's mapping network to draw codes for a race, gender and age.
 
-The codes of the real faces are fitted by a Gaussian whose mean depends on the labels, and
-the network learns that fit. On a CPU this takes a minute; a GAN would not converge.
+The network first learns a Gaussian fit to the codes of the real faces, whose mean depends on
+the labels. That alone draws the old too young and the young too old, so in the last steps
+the teacher also looks at the faces.
 """
 
 from pathlib import Path
@@ -11,32 +12,75 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from fairage.core.device import image_batches, mixed_precision
-from fairage.core.labels import GENDERS, RACES
+from fairage.core.labels import GENDERS, MAX_AGE, RACES
 from fairage.data.faces import Faces
+from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
 from fairage.models.generator import Generator, condition
-from fairage.training.batches import Sampler
+from fairage.training.batches import Sampler, jittered
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
 
 RIDGE = 10.0  # pulls a thin cell's mean toward what its race, gender and age give apart
+GUIDED_FROM_PROGRESS = 0.7
+GUIDED_FACES = 16  # of each batch; drawing a face costs a thousand times more than its code
+GROUP_WEIGHT, AGE_WEIGHT = 0.04, 10.0
+SURE_ENOUGH = 0.3  # a cross-entropy, 74 % sure. Asking for more would reward caricature
 
 
 def train_mapping(
-    faces: Faces, generator: Generator, encoder: Encoder, schedule: Schedule, checkpoint: Path
+    faces: Faces,
+    generator: Generator,
+    encoder: Encoder,
+    teacher: Classifier,
+    schedule: Schedule,
+    checkpoint: Path,
 ) -> Curves:
-    """Train `generator.style` in place. Returns the curves."""
-    training = faces.split("train")
-    sampler = Sampler(training)
-    with torch.no_grad(), mixed_precision(generator.latent_avg.device):
-        offsets = torch.cat([encoder(images).mean(1) for images in image_batches(training.pixels)])
-    codes = offsets + generator.latent_avg.mean(0)
-    labels = condition(*sampler.labels)
+    """Train `generator.style` in place."""
+    recipe = MappingRecipe(faces.split("train"), generator, encoder, teacher)
     generator.style.requires_grad_(True)
-    recipe = MappingRecipe(generator, sampler, *_decomposed(codes, labels))
     curves = train(recipe, schedule, checkpoint, "mapping")
     generator.requires_grad_(False)
     return curves
+
+
+class MappingRecipe(Recipe):
+    def __init__(
+        self, training: Faces, generator: Generator, encoder: Encoder, teacher: Classifier
+    ) -> None:
+        super().__init__()
+        self.generator, self.teacher = generator, teacher
+        self.sampler = Sampler(training, balance_by=("race", "age_band"))
+        with torch.no_grad(), mixed_precision(generator.latent_avg.device):
+            offsets = torch.cat([encoder(x).mean(1) for x in image_batches(training.pixels)])
+        codes = offsets + generator.latent_avg.mean(0)
+        self.coefficients, self.root = _gaussian_fit(codes, condition(*self.sampler.labels))
+
+    def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
+        # Each label comes from another face, so that even an empty cell is taught.
+        race, gender, age_years = (x[self.sampler.rows(batch_size)] for x in self.sampler.labels)
+        labels = condition(race, gender, age_years)
+        dim = len(self.root)
+        z = F.normalize(torch.randn(batch_size, dim, device=self.root.device), dim=1) * dim**0.5
+        conditional = self.generator.shape.conditional
+        codes = self.generator.map(z, labels if conditional else None)
+        fitted = _with_interactions(labels) @ self.coefficients + z @ self.root
+        losses = {"code": F.mse_loss(codes[:, 0], fitted)}
+        if conditional and progress >= GUIDED_FROM_PROGRESS:
+            losses |= self._guidance(*(x[:GUIDED_FACES] for x in (codes, race, gender, age_years)))
+        return losses
+
+    def _guidance(
+        self, codes: Tensor, race: Tensor, gender: Tensor, age_years: Tensor
+    ) -> dict[str, Tensor]:
+        verdict = self.teacher(jittered(self.generator(codes), reach=0.02))
+        doubts = [
+            F.cross_entropy(logits, wanted, reduction="none").clamp(min=SURE_ENOUGH).mean()
+            for logits, wanted in ((verdict.race_logits, race), (verdict.gender_logits, gender))
+        ]
+        # On the scale of `age_basis`, where a year counts for more in childhood.
+        age_error = F.mse_loss((verdict.age_years / MAX_AGE).sqrt(), (age_years / MAX_AGE).sqrt())
+        return {"group": GROUP_WEIGHT * torch.stack(doubts).sum(), "age": AGE_WEIGHT * age_error}
 
 
 def _with_interactions(labels: Tensor) -> Tensor:
@@ -45,7 +89,7 @@ def _with_interactions(labels: Tensor) -> Tensor:
     return torch.cat([labels, (groups[:, :, None] * ages[:, None]).flatten(1)], dim=1)
 
 
-def _decomposed(codes: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+def _gaussian_fit(codes: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     """Coefficients from labels to the mean code, and the square root of the rest's covariance."""
     design = _with_interactions(labels).double()
     ridge = RIDGE * torch.eye(design.shape[1], device=design.device)
@@ -53,24 +97,3 @@ def _decomposed(codes: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     variances, directions = torch.linalg.eigh((codes - design @ coefficients).T.cov())
     root = directions * variances.clamp(min=0).sqrt() @ directions.T
     return coefficients.float(), root.float()
-
-
-class MappingRecipe(Recipe):
-    def __init__(
-        self, generator: Generator, sampler: Sampler, coefficients: Tensor, root: Tensor
-    ) -> None:
-        super().__init__()
-        self.generator = generator
-        self.sampler = sampler
-        self.coefficients, self.root = coefficients, root
-
-    def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
-        # Each label comes from another face, so every cell is taught, however thin in the data.
-        labels = condition(
-            *(values[self.sampler.rows(batch_size)] for values in self.sampler.labels)
-        )
-        z = F.normalize(torch.randn(batch_size, len(self.root), device=self.root.device), dim=1)
-        z = z * len(self.root) ** 0.5
-        wanted = _with_interactions(labels) @ self.coefficients + z @ self.root
-        drawn = self.generator.map(z, labels if self.generator.shape.conditional else None)
-        return {"code": F.mse_loss(drawn[:, 0], wanted)}
