@@ -1,7 +1,6 @@
 """Stage: the HTML report, its plots, and the training curves for `dvc plots`."""
 
 import pandas as pd
-import yaml
 
 from fairage.core.figures import save_figure
 from fairage.core.storage import read_table, write_csv, write_text
@@ -29,7 +28,7 @@ def main() -> None:
             "Race mix within each age band": paths.PROFILE / "race_by_age.png",
         },
         balance_cells=read_table(paths.BALANCE / "cells.parquet"),
-        settings_yaml=yaml.safe_dump(settings_in_use(), sort_keys=False, default_flow_style=None),
+        settings=settings_in_use(),
         data_sha256=data_sha256(real.table),
     )
     plot_files = {}

@@ -47,8 +47,11 @@ class PersonBootstrap:
         counts = coo_array((np.ones(len(rows)), place), shape).tocsr() @ self.weights
         random = np.random.default_rng(self.seed + 1)
         rows_per_person = (cells["n"] / cells["people"]).to_numpy()[:, None]
+        # Over many subgroups the imaginary people's pulls would add up while the noise averages
+        # out, and push the interval off its estimate. So they weigh less there.
+        subgroups = cells["n"].groupby(keys).transform("size").to_numpy()[:, None]
         for end in ends:
-            weight = random.gamma(0.5, size=totals.shape) * rows_per_person
+            weight = random.gamma(0.5 / np.sqrt(subgroups), size=totals.shape) * rows_per_person
             totals, counts = totals + weight * end, counts + weight
 
         resampled = pd.DataFrame(totals / counts, index=cells.index).groupby(keys).mean()

@@ -10,8 +10,9 @@ from fairage.profile.counts import race_by, shares
 
 def counts_plot(cells: pd.DataFrame) -> Figure:
     figure, (by_race, by_age) = panels("Faces by race and gender", "Faces by age")
-    race_by(cells, "gender").plot.bar(ax=by_race, color=COLOURS[2:], rot=0, xlabel="", grid=None)
+    race_by(cells, "gender").plot.bar(ax=by_race, color=COLOURS[2:], rot=0, xlabel="", grid=False)
     by_race.legend(frameon=False)
+    by_race.grid(axis="y")
     bands = shares(cells, ["age_band"])
     by_age.bar(bands["age_band"], bands["faces"], color="#666666")
     by_age.tick_params(axis="x", labelsize=8)

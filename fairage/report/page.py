@@ -5,8 +5,10 @@ import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
@@ -34,7 +36,7 @@ class Study:
     profile_cells: pd.DataFrame
     profile_plots: Mapping[str, Path]  # by description
     balance_cells: pd.DataFrame
-    settings_yaml: str
+    settings: dict[str, Any]  # as in params.yaml
     data_sha256: str
 
 
@@ -64,6 +66,7 @@ def render_report(study: Study, plot_files: Mapping[str, Path]) -> str:
         added=count_grid("Synthetic faces added", race_by(added, "age_band")),
         identity_measured=identity["n"].any(),
         kid_least_faces=LEAST_FACES,
+        settings_yaml=yaml.safe_dump(study.settings, sort_keys=False, default_flow_style=None),
     )
 
 
