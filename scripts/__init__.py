@@ -1,0 +1,1 @@
+"""Maintenance commands for this repository."""

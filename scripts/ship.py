@@ -1,0 +1,85 @@
+"""Refresh fairage/shipped from a finished `cpu` run: python -m scripts.ship WORKSPACE.
+
+Copies its frozen parts, draws the demo faces, and pins the new files in params.yaml.
+"""
+
+import argparse
+import io
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from fairage.balance.draw import confirmed, draw_faces
+from fairage.balance.top_up import random_faces_wanted
+from fairage.core.labels import GENDERS, RACES
+from fairage.core.storage import atomic, file_sha256, write_text
+from fairage.core.tensors import read_tensors, write_tensors
+from fairage.data.copies import copy_pairs, thumbnails
+from fairage.data.faces import Faces
+from fairage.evaluate.detection import faces_found
+from fairage.evaluate.training_hashes import METADATA_KEY, encoded_hashes, seen_in_training
+from fairage.models.classifier import Classifier
+from fairage.models.generator import Generator
+from fairage.models.weights import load_model
+from fairage.pretrain.classifier import training_share
+from fairage.report.page import DEMO_FOLDER
+from tasks import paths
+
+SHIPPED = Path("fairage/shipped")
+DEMO_FACES = 1500
+TRUNCATION = 0.7
+
+
+def main(workspace: Path) -> None:
+    real = Faces.load(workspace / paths.store("real"))
+    training = real.split("train")
+    trained_on = {
+        "generator": training,
+        "encoder": training,
+        "teacher": training_share(real, "teacher"),
+        "selector": training_share(real, "selector"),
+        "judge": training_share(real, "judge"),
+    }
+    params = Path("params.yaml").read_text(encoding="utf-8")
+    for part, faces in trained_on.items():
+        tensors, about = read_tensors(workspace / paths.frozen(part))
+        file = SHIPPED / f"{part}.safetensors"
+        write_tensors(file, tensors, {**about, METADATA_KEY: encoded_hashes(faces.pixels)})
+        params = re.sub(rf"({file.name},?\s+sha256: )\w+", rf"\g<1>{file_sha256(file)}", params)
+    write_text(Path("params.yaml"), params)
+    write_archive(demo_faces(real), SHIPPED / "demo_faces.zip")
+
+
+def demo_faces(real: Faces) -> Faces:
+    """New faces with the real data's skew, none of which resembles a real image."""
+    random = np.random.default_rng(0)
+    labels = real.split("train").table.sample(3 * DEMO_FACES, replace=True, random_state=random)
+    generator = load_model(SHIPPED / "generator.safetensors", Generator)
+    drawn = draw_faces(generator, random_faces_wanted(labels, random), TRUNCATION)
+    usable = confirmed(drawn, load_model(SHIPPED / "teacher.safetensors", Classifier))
+    usable &= faces_found(drawn.pixels)
+    usable &= ~seen_in_training(drawn.pixels, [SHIPPED / "generator.safetensors"])
+    usable[copy_pairs(thumbnails(drawn.pixels), thumbnails(real.pixels))[:, 0]] = False
+    # A quota per race: the teacher confirms some groups less often, which would add to the skew.
+    quota = drawn.table["race"].map(labels["race"].value_counts(normalize=True) * DEMO_FACES)
+    rank = pd.Series(usable).groupby(drawn.table["race"]).cumsum()
+    return drawn.select(usable & (rank <= quota))
+
+
+def write_archive(faces: Faces, path: Path) -> None:
+    with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for row, pixels in zip(faces.table.itertuples(), faces.pixels, strict=True):
+            name = f"{row.age}_{GENDERS.index(row.gender)}_{RACES.index(row.race)}_{row.seed}.jpg"
+            content = io.BytesIO()
+            Image.fromarray(pixels).save(content, "JPEG", quality=92, optimize=True)
+            archive.writestr(zipfile.ZipInfo(DEMO_FOLDER + name), content.getvalue())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workspace", type=Path)
+    main(parser.parse_args().workspace)

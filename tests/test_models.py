@@ -1,0 +1,87 @@
+import json
+import runpy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from fairage.core.device import best_device, to_images
+from fairage.core.errors import FairageError
+from fairage.core.tensors import write_tensors
+from fairage.models import encoder, generator
+from fairage.models.classifier import Classifier
+from fairage.models.layers import ModulatedConv
+from fairage.models.sam import Sam
+from fairage.models.weights import load_model, save_model
+from fairage.train.recipe import new_age_encoder
+from fairage.training.optimiser import orthogonalised
+
+
+def official_sam():
+    with torch.device("meta"):
+        age_encoder = encoder.Encoder(replace(encoder.OFFICIAL, reads_age=True))
+        inversion = encoder.Encoder(encoder.OFFICIAL)
+        return Sam(age_encoder, inversion, generator.Generator(generator.OFFICIAL), False)
+
+
+def test_official_sizes_give_the_official_parameter_count():
+    assert sum(weight.numel() for weight in official_sam().parameters()) == 564_644_044
+
+
+def test_official_weights_load_strictly_and_give_the_official_output(shared):
+    rows = [line.split("\t") for line in (shared / "sam/sam_ffhq_aging.keys.tsv").open()]
+    sam = official_sam()
+    shapes = {key: list(tensor.shape) for key, tensor in sam.state_dict().items()}
+    assert shapes == {key: json.loads(s) for key, s in rows} | {"decoder.latent_avg": [18, 512]}
+
+    stand_in = runpy.run_path(str(shared / "sam/standin.py"))["checkpoint"]()
+    state = stand_in["state_dict"] | {"decoder.latent_avg": stand_in["latent_avg"]}
+    sam.load_state_dict(state, assign=True)
+    golden = np.load(shared / "sam/golden.npz")
+    with torch.no_grad():
+        face = sam.eval().invert(to_images(golden["image"][None], torch.device("cpu")))
+        aged, codes = sam(face, torch.tensor([float(golden["ages"][1])]))
+    for ours, theirs in ((codes, golden["w"][1]), (F.avg_pool2d(aged, 2), golden["pooled"][1])):
+        assert np.linalg.norm(ours[0].numpy() - theirs) / np.linalg.norm(theirs) < 1e-3
+
+
+def test_modulated_convolution_equals_one_weight_per_sample():
+    torch.manual_seed(0)
+    layer, x, codes = ModulatedConv(5, 7, 3, 4), torch.randn(3, 5, 8, 8), torch.randn(3, 4)
+    for sample, code, ours in zip(x, codes, layer(x, codes), strict=True):
+        weight = layer.weight[0] * layer.modulation(code)[None, :, None, None]
+        weight = weight / weight.square().sum((1, 2, 3), keepdim=True).sqrt()
+        torch.testing.assert_close(ours, F.conv2d(sample, weight, padding=1), atol=1e-4, rtol=0)
+
+
+def test_orthogonalising_keeps_directions_and_evens_out_sizes():
+    torch.manual_seed(0)
+    matrix = torch.randn(60, 24) * torch.linspace(0.2, 3, 24)
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    sizes = left.T @ orthogonalised(matrix) @ right.T
+    torch.testing.assert_close(sizes, sizes.diag().diag(), atol=1e-3, rtol=0)
+    assert ((sizes.diag() > 0.6) & (sizes.diag() < 1.25)).all()
+
+
+def test_an_untrained_arm_that_carries_detail_returns_its_input(parts, faces):
+    sam = Sam(new_age_encoder(parts.encoder), parts.encoder, parts.generator, carry_detail=True)
+    images = to_images(faces.pixels[:3], best_device())
+    aged, _ = sam.to(best_device())(sam.invert(images), images.new_tensor([5, 40, 80]))
+    torch.testing.assert_close(aged, images, atol=1e-4, rtol=0)
+
+
+def test_a_saved_model_comes_back_with_its_shape(parts, tmp_path):
+    save_model(tmp_path / "encoder", parts.encoder)
+    loaded = load_model(tmp_path / "encoder", encoder.Encoder)
+    assert loaded.shape == parts.encoder.shape
+    torch.testing.assert_close(loaded.state_dict(), parts.encoder.state_dict(), atol=1e-3, rtol=0)
+
+
+def test_wrong_model_files_are_refused_by_name(parts, tmp_path):
+    save_model(tmp_path / "encoder", parts.encoder)
+    write_tensors(tmp_path / "newer", {}, {"format_version": 99})
+    for name, cause in (("encoder", "not a Classifier"), ("newer", "99"), ("absent", "missing")):
+        with pytest.raises(FairageError, match=f"{name} .*{cause}"):
+            load_model(tmp_path / name, Classifier)

@@ -1,0 +1,163 @@
+"""The real pipeline, tiny, in a copy of the checkout: through DVC, then through the flow."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from contextlib import contextmanager
+from dataclasses import asdict
+
+import pytest
+import yaml
+
+from fairage.core.storage import read_table
+from tests import tiny
+
+CHECKOUT = ("fairage", "tasks", "flows", "dvc.yaml", ".dvcignore", ".gitignore", "prefect.toml")
+FLOW = """
+import json
+import flows.pipeline
+from prefect.client.orchestration import get_client
+from prefect.testing.utilities import prefect_test_harness
+
+with prefect_test_harness(server_startup_timeout=120):
+    flows.pipeline.pipeline()
+    with get_client(sync_client=True) as client:
+        artifacts = {a.key: a.data for a in client.read_artifacts()}
+        print("RESULT", json.dumps([client.read_flow_runs()[0].flow_version, artifacts]))
+"""
+
+
+def run(workspace, *command):
+    outside = ("MLFLOW_TRACKING", "PREFECT_", "GIT_")
+    env = {key: value for key, value in os.environ.items() if not key.startswith(outside)}
+    env["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), env["PATH"]])
+    env["PREFECT_HOME"] = str(workspace.parent / "prefect")
+    env["DVC_SITE_CACHE_DIR"] = str(workspace.parent / "dvc")
+    done = subprocess.run(command, cwd=workspace, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout + done.stderr
+
+
+def stages_run(output):
+    return set(re.findall(r"Running stage '(.+?)'", output))
+
+
+def tiny_params():
+    """The `cpu` preset, so that every part is trained, at a size that takes seconds."""
+    params = yaml.safe_load((tiny.ROOT / "params.yaml").read_text())
+    params |= {"preset": "cpu", "source": "faces"}
+    preset, schedule = params["presets"]["cpu"], asdict(tiny.SCHEDULE)
+    preset["ingest"] = asdict(tiny.INGEST)
+    pretrain = preset["pretrain"]
+    pretrain["autoencoder"] |= {"generator": asdict(tiny.GENERATOR), "encoder": asdict(tiny.TRUNK)}
+    for part in ("autoencoder", "teacher", "selector", "judge"):
+        pretrain[part]["schedule"] = schedule
+    pretrain["mapping"] = schedule
+    preset["balance"]["faces_per_cell"] = 2
+    preset["train"] = asdict(tiny.TRAIN)
+    preset["lifespan"] = {"ages": [5, 80], "people_per_group": 3}
+    preset["evaluate"] = {"deepface": False, "identity_people_per_group": 0}
+    return json.loads(json.dumps(params))
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pipeline") / "workspace"
+    (folder / ".dvc").mkdir(parents=True)
+    for name in (*CHECKOUT, ".dvc/config", ".dvc/.gitignore"):
+        copy = shutil.copytree if (tiny.ROOT / name).is_dir() else shutil.copy
+        copy(tiny.ROOT / name, folder / name)
+    with zipfile.ZipFile(tiny.DEMO_FACES) as demo:
+        demo.extractall(folder / "faces", demo.namelist()[::8])
+    (folder / "params.yaml").write_text(yaml.safe_dump(tiny_params(), sort_keys=False))
+    run(folder, "git", "init")
+    run(folder, "git", "add", "dvc.yaml", "params.yaml")
+    run(folder, "git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Start")
+    (folder.parent / "first_run.txt").write_text(run(folder, "dvc", "repro"))
+    return folder
+
+
+@contextmanager
+def edited(file, old, new):
+    original = file.read_text(encoding="utf-8")
+    assert old in original
+    file.write_text(original.replace(old, new, 1), encoding="utf-8")
+    try:
+        yield
+    finally:
+        file.write_text(original, encoding="utf-8")
+
+
+def test_it_writes_a_self_contained_report_and_says_where(workspace):
+    report = workspace / "reports/report.html"
+    assert f"Report: {report.resolve()}" in (workspace.parent / "first_run.txt").read_text()
+    page = report.read_text(encoding="utf-8")
+    assert "made from demo faces" in page and "not measured" in page
+    assert {link[:11] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:image/"}
+    assert str(workspace) not in page
+    assert list(json.loads((workspace / "reports/metrics.json").read_text())) == [
+        "baseline",
+        "fair",
+    ]
+    assert not list(workspace.glob(".checkpoints/*"))
+
+
+def test_only_test_faces_are_evaluated(workspace):
+    manifest = read_table(workspace / "artifacts/data/manifest.parquet").set_index("file")
+    pairs = read_table(workspace / "artifacts/evaluate/fair/faces.parquet")
+    assert set(manifest.loc[pairs["file"], "split"]) == {"test"}
+
+
+def test_dvc_shows_the_metrics_and_plots(workspace):
+    assert "fair.age_mae" in run(workspace, "dvc", "metrics", "show")
+    plots = json.loads(run(workspace, "dvc", "plots", "show", "--json"))
+    assert "errors" not in plots and "Training loss" in plots["data"]
+
+
+def test_mlflow_has_a_comparable_run_per_arm(workspace):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{workspace / 'mlflow.db'}")
+    found = client.search_runs([client.get_experiment_by_name("fairage").experiment_id])
+    runs = {entry.info.run_name: entry for entry in found}
+    metrics = json.loads((workspace / "reports/metrics.json").read_text())
+    fair = runs["fair"]
+    assert fair.data.metrics["age_mae"] == pytest.approx(metrics["fair"]["age_mae"], abs=1e-4)
+    assert "n/race_drift/indian/female" in fair.data.metrics
+    assert runs["baseline"].data.params["arm.race_weight"] == "0"
+    assert fair.data.tags["mlflow.parentRunId"] == runs["cpu"].info.run_id
+    assert fair.data.tags["mlflow.source.git.commit"] in run(workspace, "git", "rev-parse", "HEAD")
+    assert len(fair.data.tags["data_sha256"]) == 64
+    assert len(client.get_metric_history(fair.info.run_id, "loss/race")) == tiny.SCHEDULE.steps
+    assert [file.path for file in client.list_artifacts(fair.info.run_id)] == ["strips.png"]
+    assert {entry.info.status for entry in found} == {"FINISHED"}
+
+
+def test_a_second_run_redoes_nothing_nor_does_editing_another_preset(workspace):
+    assert stages_run(run(workspace, "dvc", "repro")) == set()
+    with edited(workspace / "params.yaml", "faces_per_cell: ", "faces_per_cell: 1"):
+        assert stages_run(run(workspace, "dvc", "repro")) == set()
+
+
+def test_a_changed_source_file_dirties_only_the_stages_that_import_it(workspace):
+    with edited(workspace / "fairage/train/losses.py", "import math", "import math  # edited"):
+        stale = json.loads(run(workspace, "dvc", "status", "--json"))
+    assert set(stale) == {"check", "train@baseline", "train@fair"}
+
+
+def test_the_flow_reruns_only_what_a_setting_reaches_and_shares_dvcs_cache(workspace):
+    with edited(workspace / "params.yaml", "race_weight: 0.", "race_weight: 5."):
+        output = run(workspace, sys.executable, "-c", FLOW)
+        assert stages_run(run(workspace, "dvc", "repro")) == set()
+    own = {"train@fair", "lifespan@fair", "evaluate@fair"}
+    assert stages_run(output) == {"check", *own, "fairness", "report", "record"}
+    assert re.search(r"Task run 'train@baseline'.*didn't change, skipping", output)
+    version, artifacts = json.loads(re.search(r"RESULT (.*)", output)[1])
+    assert re.fullmatch(r"\d+\.\d+\.\d+", version)
+    assert "drift to white" in artifacts["findings"]
+    assert [row["arm"] for row in json.loads(artifacts["headline-metrics"])] == ["baseline", "fair"]

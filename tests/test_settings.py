@@ -1,0 +1,51 @@
+import pytest
+
+from fairage.core.errors import FairageError
+from tasks import stage
+from tasks.check import check_settings
+from tests.tiny import ROOT
+
+
+@pytest.fixture
+def params(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    stage.params.cache_clear()
+    yield stage.params()
+    stage.params.cache_clear()
+
+
+def test_every_preset_is_valid_and_only_the_demo_goes_without_deepface(params):
+    for name, preset in params["presets"].items():
+        params["preset"] = name
+        check_settings()
+        assert preset["evaluate"]["deepface"] == (name != "demo")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("preset", "cpuu", "no presets.cpuu"),
+        ("sorce", "faces", "Unknown key 'sorce'"),
+        ("presets.demo.trian", {}, "Unknown key 'trian'"),
+        ("presets.demo.train.schedule.step", 5, "train.schedule.step: Unknown key"),
+        ("presets.demo.train.schedule.steps", 0, "steps must be above 0"),
+        ("presets.demo.lifespan.ages", [5, 500], "from 0 to 100"),
+        ("presets.demo.ingest.size", 128, "not trained at ingest's size"),
+        ("presets.demo.pretrain.judge.file", "gone.safetensors", "gone.safetensors is missing"),
+        ("presets.demo.pretrain.judge.sha256", "abc", "not the one in params.yaml"),
+        ("arms.fair.race_weight", "high", "fair.race_weight"),
+        ("arms.fair.race_weight", -1, "must be 0 or more"),
+    ],
+)
+def test_a_bad_setting_is_named(params, key, value, message):
+    *path, last = key.split(".")
+    (stage.raw_setting(".".join(path)) if path else params)[last] = value
+    with pytest.raises(FairageError, match=message):
+        check_settings()
+
+
+def test_the_teacher_cannot_be_the_judge(params):
+    pretrain = params["presets"]["demo"]["pretrain"]
+    pretrain["judge"] = pretrain["teacher"]
+    with pytest.raises(FairageError, match="must differ"):
+        check_settings()
