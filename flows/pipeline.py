@@ -23,7 +23,7 @@ def pipeline() -> dict[str, Any]:
     for name, upstream in stage_graph().items():
         # One at a time: each stage uses every core, and DVC locks the workspace.
         earlier = [finished[stage] for stage in upstream]
-        finished[name] = run_stage.submit(name, wait_for=earlier, return_state=False)
+        finished[name] = run_stage.submit(name, wait_for=earlier)  # type: ignore[call-overload]
         finished[name].result()
     metrics = json.loads(paths.METRICS.read_bytes())
     publish_results(metrics)

@@ -25,6 +25,14 @@ def connect() -> "MlflowClient":
     return MlflowClient(os.environ.get("MLFLOW_TRACKING_URI", DEFAULT_STORE))
 
 
+def _experiment_id(client: "MlflowClient") -> str:
+    if experiment := client.get_experiment_by_name(EXPERIMENT):
+        return experiment.experiment_id
+    # Without this tag the UI opens on its pages for language models, not on the runs.
+    kind = {"mlflow.experimentKind": "custom_model_development"}
+    return client.create_experiment(EXPERIMENT, tags=kind)
+
+
 @contextmanager
 def mlflow_run(
     client: "MlflowClient", name: str, tags: Mapping[str, str], settings: dict[str, Any]
@@ -32,9 +40,7 @@ def mlflow_run(
     """Yield the id of a new run, which ends as finished or as failed."""
     from mlflow.entities import Param
 
-    experiment = client.get_experiment_by_name(EXPERIMENT)
-    experiment_id = experiment.experiment_id if experiment else client.create_experiment(EXPERIMENT)
-    run_id = client.create_run(experiment_id, tags=dict(tags), run_name=name).info.run_id
+    run_id = client.create_run(_experiment_id(client), tags=dict(tags), run_name=name).info.run_id
     status = "FAILED"
     try:
         flat = pd.json_normalize(settings).iloc[0]
@@ -61,11 +67,11 @@ def group_metrics(rows: pd.DataFrame, first_judge: str) -> dict[str, float]:
     metrics = {}
     for row in rows.to_dict("records"):
         key = metric_key(row, "" if row["judge"] == first_judge else row["judge"])
-        metrics[f"n/{key}"] = row["n"]
         if row["n"]:
             metrics[key] = row["value"]
             if row["by"] == "overall":
                 metrics |= {f"low/{key}": row["low"], f"high/{key}": row["high"]}
+        metrics[f"n/{key}"] = row["n"]
     return metrics
 
 
