@@ -39,7 +39,7 @@ presets:
     balance: {faces_per_cell: 10, truncation: 0.7, seed: 0}
     train:
       weights: {pixel: 0.25, pixel_crop: 1, perceptual: 0.05, perceptual_crop: 0.3, identity: 0.1,
-                w_norm: 0.001, aging: 15, cycle: 1}
+                w_norm: 0.001, aging: 20, cycle: 1}
       oldest_target: 90
       validation_faces: 32
       schedule: {steps: 160, batch_size: 8, learning_rate: 0.0015, seed: 0}
@@ -73,9 +73,9 @@ presets:
       # SAM's weights, but for four. The perceptual ones are halved, as this distance is not
       # LPIPS. At SAM's aging weight, 5, the fair arm aged too little; w_norm is eased with it.
       weights: {pixel: 0.25, pixel_crop: 1, perceptual: 0.05, perceptual_crop: 0.3, identity: 0.1,
-                w_norm: 0.001, aging: 15, cycle: 1}
+                w_norm: 0.001, aging: 20, cycle: 1}
       oldest_target: 90 # the teacher has seen too few older faces to ask for them
       validation_faces: 256
-      schedule: {steps: 1500, batch_size: 16, learning_rate: 0.001, seed: 0}
+      schedule: {steps: 1000, batch_size: 16, learning_rate: 0.001, seed: 0}
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
     evaluate: {deepface: true, identity_people_per_group: 15}

@@ -23,7 +23,7 @@ from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
 
 KEEP_AGE_SHARE = 1 / 3
-TEACHER_JITTER = 0.02  # a pattern that fools the teacher rarely survives being moved
+TEACHER_JITTER, TEACHER_GRAIN = 0.03, 0.04
 VALIDATION_AGES = (5, 25, 45, 65, 80)
 
 
@@ -79,6 +79,17 @@ def new_age_encoder(inversion: Encoder) -> Encoder:
     return channels_last(encoder).eval()
 
 
+def _hard_to_fool(images: Tensor) -> Tensor:
+    """The teacher's view of an output. A pattern that only fools it rarely survives this.
+
+    It sees the colours, but its gradient reaches only brightness. Otherwise the cheapest way
+    to a young verdict is to paint the eyes blue.
+    """
+    brightness = images.mean(dim=1, keepdim=True)
+    grain = TEACHER_GRAIN * torch.randn_like(brightness)
+    return jittered(brightness + (images - brightness).detach() + grain, TEACHER_JITTER)
+
+
 class SamRecipe(Recipe):
     def __init__(
         self, faces: Faces, parts: FrozenParts, settings: TrainSettings, arm: ArmSettings
@@ -113,7 +124,7 @@ class SamRecipe(Recipe):
         self, images: Tensor, target_years: Tensor, source: Seen
     ) -> tuple[Tensor, dict[str, Tensor]]:
         aged, codes = self.sam(self.sam.invert(images), target_years)
-        verdict = self.teacher(jittered(aged, TEACHER_JITTER))
+        verdict = self.teacher(_hard_to_fool(aged))
         output = Seen(aged, unit_features(self.backbone, aged), verdict)
         offsets = codes - self.sam.decoder.latent_avg
         losses = sam_losses(output, source, offsets, target_years, self.settings.weights)
