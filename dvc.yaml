@@ -8,7 +8,8 @@ stages:
       tasks/check.py, tasks/paths.py, tasks/pinned.py, tasks/stage.py, fairage/balance,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
       fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py, fairage/data,
-      fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
+      fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py,
+      fairage/evaluate/deepface_models.py, fairage/evaluate/detection.py,
       fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
       fairage/evaluate/skin_tone.py, fairage/lifespan/aging.py, fairage/models,
       fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/profile/counts.py,
@@ -165,10 +166,10 @@ stages:
       fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
       fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
       fairage/data/faces.py, fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py,
-      fairage/evaluate/detection.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
-      fairage/evaluate/skin_tone.py, fairage/evaluate/training_hashes.py,
-      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
-      fairage/models/weights.py,
+      fairage/evaluate/deepface_models.py, fairage/evaluate/detection.py,
+      fairage/evaluate/judges.py, fairage/evaluate/panel.py, fairage/evaluate/skin_tone.py,
+      fairage/evaluate/training_hashes.py, fairage/models/backbone.py, fairage/models/classifier.py,
+      fairage/models/trunk.py, fairage/models/weights.py,
     ]
     outs:
       - artifacts/judged_sources.parquet
@@ -186,10 +187,11 @@ stages:
         fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
         fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
         fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py,
-        fairage/evaluate/detection.py, fairage/evaluate/identity.py, fairage/evaluate/judges.py,
-        fairage/evaluate/kid.py, fairage/evaluate/pairs.py, fairage/evaluate/panel.py,
-        fairage/evaluate/skin_tone.py, fairage/models/backbone.py, fairage/models/classifier.py,
-        fairage/models/trunk.py, fairage/models/weights.py,
+        fairage/evaluate/deepface_models.py, fairage/evaluate/detection.py,
+        fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
+        fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/evaluate/skin_tone.py,
+        fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
+        fairage/models/weights.py,
       ]
       outs:
         - artifacts/evaluate/${key}

@@ -31,7 +31,7 @@ def pipeline() -> dict[str, Any]:
 
 
 def publish_results(metrics: dict[str, Any]) -> None:
-    table = first_judge(read_table(paths.FAIRNESS / "groups.parquet"))
+    table = first_judge(read_table(paths.FAIRNESS))
     sentences, judge = findings(table), table["judge"].iloc[0]
     for sentence in sentences:
         get_run_logger().info("%s", sentence)

@@ -18,7 +18,7 @@ def main() -> None:
         setting(in_preset("balance"), BalanceSettings),
     )
     balanced.save(paths.store("balanced"))
-    write_table(paths.BALANCE / "cells.parquet", cells)
+    write_table(paths.BALANCE, cells)
     print(f"{cells['synthetic'].sum():,} synthetic faces added; {cells['short'].sum():,} short")
 
 

@@ -14,12 +14,12 @@ from tasks.stage import in_preset, run, setting
 def main(arm: str) -> None:
     pairs = measure_pairs(
         Faces.load(paths.store("real")),
-        Faces.load(paths.lifespans(arm) / "aged.parquet"),
-        read_table(paths.ARTIFACTS / "judged_sources.parquet"),
+        Faces.load(paths.aged(arm)),
+        read_table(paths.JUDGED_SOURCES),
         BuiltInJudge(load_model(paths.frozen("judge"), Classifier)),
         setting(in_preset("evaluate"), EvaluateSettings),
     )
-    write_table(paths.evaluation(arm) / "faces.parquet", pairs)
+    write_table(paths.evaluation(arm), pairs)
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ from tasks.stage import raw_setting, run
 
 
 def main() -> None:
-    arms = {arm: read_table(paths.evaluation(arm) / "faces.parquet") for arm in raw_setting("arms")}
-    table = fairness_table(arms, read_table(paths.ARTIFACTS / "judged_sources.parquet"))
-    write_table(paths.FAIRNESS / "groups.parquet", table)
+    arms = {arm: read_table(paths.evaluation(arm)) for arm in raw_setting("arms")}
+    table = fairness_table(arms, read_table(paths.JUDGED_SOURCES))
+    write_table(paths.FAIRNESS, table)
     # The version goes inside each entry, so that the top level holds only the arms' names.
     metrics = {
         arm: {"format_version": FORMAT_VERSION, **figures}

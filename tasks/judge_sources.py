@@ -20,7 +20,7 @@ def main() -> None:
     test.table["seen_in_training"] = seen_in_training(test.pixels, map(paths.frozen, FROZEN_PARTS))
     built_in = BuiltInJudge(load_model(paths.frozen("judge"), Classifier))
     panel = judges(built_in, setting(in_preset("evaluate.deepface"), bool))
-    write_table(paths.ARTIFACTS / "judged_sources.parquet", observe(test, panel))
+    write_table(paths.JUDGED_SOURCES, observe(test, panel))
 
 
 if __name__ == "__main__":

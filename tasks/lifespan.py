@@ -13,8 +13,8 @@ def main(arm: str) -> None:
     real = Faces.load(paths.store("real"))
     sam = Sam.load(paths.age_encoder(arm), paths.frozen("encoder"), paths.frozen("synthesis"))
     aged = age_test_faces(sam, real, setting(in_preset("lifespan"), LifespanSettings))
-    aged.save(paths.lifespans(arm) / "aged.parquet")
-    with atomic(paths.lifespans(arm) / "strips.png") as scratch:
+    aged.save(paths.aged(arm))
+    with atomic(paths.strips(arm)) as scratch:
         stacked([strip.picture for strip in group_strips(real, aged)]).save(scratch)
 
 

@@ -10,8 +10,9 @@ CHECKED = ARTIFACTS / "checked.json"
 MANIFEST = ARTIFACTS / "data/manifest.parquet"
 REJECTED = ARTIFACTS / "data/rejected.csv"
 PROFILE = ARTIFACTS / "profile"
-BALANCE = ARTIFACTS / "balance"
-FAIRNESS = ARTIFACTS / "fairness"
+BALANCE = ARTIFACTS / "balance/cells.parquet"
+JUDGED_SOURCES = ARTIFACTS / "judged_sources.parquet"
+FAIRNESS = ARTIFACTS / "fairness/groups.parquet"
 REPORT = REPORTS / "report.html"
 METRICS = REPORTS / "metrics.json"
 
@@ -29,9 +30,13 @@ def age_encoder(arm: str) -> Path:
     return ARTIFACTS / f"train/{arm}.safetensors"
 
 
-def lifespans(arm: str) -> Path:
-    return ARTIFACTS / "lifespan" / arm
+def aged(arm: str) -> Path:
+    return ARTIFACTS / f"lifespan/{arm}/aged.parquet"
+
+
+def strips(arm: str) -> Path:
+    return ARTIFACTS / f"lifespan/{arm}/strips.png"
 
 
 def evaluation(arm: str) -> Path:
-    return ARTIFACTS / "evaluate" / arm
+    return ARTIFACTS / f"evaluate/{arm}/faces.parquet"

@@ -17,7 +17,7 @@ PARTS_WITH_CURVES = ("encoder", "generator", "teacher", "selector", "judge")
 
 
 def main() -> None:
-    table = read_table(paths.FAIRNESS / "groups.parquet")
+    table = read_table(paths.FAIRNESS)
     judge = table["judge"].iloc[0]
     settings = settings_in_use()
     preset, arms = settings["preset"], settings.pop("arms")
@@ -39,7 +39,7 @@ def main() -> None:
             with mlflow_run(client, name, child_tags, {**settings, "arm": arm}) as child:
                 figures = group_metrics(rows_where(table, arm=name), judge)
                 log_metrics(client, child, figures, {"": training_curves(paths.age_encoder(name))})
-                client.log_artifact(child, str(paths.lifespans(name) / "strips.png"))
+                client.log_artifact(child, str(paths.strips(name)))
     print("", *findings(first_judge(table)), f"Report: {paths.REPORT.resolve()}", "", sep="\n")
 
 

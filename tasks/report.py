@@ -15,10 +15,8 @@ from tasks.stage import raw_setting, run
 def main() -> None:
     arms, real = raw_setting("arms"), Faces.load(paths.store("real"))
     study = Study(
-        fairness=read_table(paths.FAIRNESS / "groups.parquet"),
-        strips={
-            a: group_strips(real, Faces.load(paths.lifespans(a) / "aged.parquet")) for a in arms
-        },
+        fairness=read_table(paths.FAIRNESS),
+        strips={a: group_strips(real, Faces.load(paths.aged(a))) for a in arms},
         curves={arm: training_curves(paths.age_encoder(arm)) for arm in arms},
         manifest=real.table,
         rejected_files=len(pd.read_csv(paths.REJECTED)),
@@ -27,7 +25,7 @@ def main() -> None:
             "Faces by race, gender and age": paths.PROFILE / "counts.png",
             "Race mix within each age band": paths.PROFILE / "race_by_age.png",
         },
-        balance_cells=read_table(paths.BALANCE / "cells.parquet"),
+        balance_cells=read_table(paths.BALANCE),
         settings=settings_in_use(),
         data_sha256=data_sha256(real.table),
     )

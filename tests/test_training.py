@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.nn.utils import parameters_to_vector
 
+from fairage.core.device import mixed_precision
 from fairage.core.errors import FairageError
 from fairage.models.classifier import Verdict
 from fairage.pretrain.classifier import training_share
@@ -49,6 +50,14 @@ def test_each_term_reaches_the_age_encoder_and_nothing_frozen(faces, parts, term
     reached = gradients(faces, parts, 1.0, only=term)
     assert reached["sam.encoder.input_layer.0.weight"].abs().sum() > 0
     assert all(name.startswith("sam.encoder.") for name in reached)
+
+
+def test_training_runs_in_float32_on_a_cpu_without_bfloat16(faces, checkpoint, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    with mixed_precision(torch.device("cpu")):
+        assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == torch.float32
+    for name, job in JOBS.items():
+        assert job(faces, checkpoint.with_name(name))[1][-1]["step"] == tiny.SCHEDULE.steps
 
 
 def verdict(age_years=30, race=(0.2, 0.2, 0.2, 0.2, 0.2)):

@@ -8,7 +8,6 @@ import pandas as pd
 from tqdm import tqdm
 
 from fairage.balance.draw import confirmed, draw_faces
-from fairage.core.errors import FairageError
 from fairage.core.labels import AGE_BAND_STARTS, AGE_BANDS
 from fairage.core.settings import Settings
 from fairage.data.copies import copy_pairs, thumbnails
@@ -50,8 +49,6 @@ def top_up(
 
     A cell that the generator cannot draw convincingly stays `short`; it gets no wrong faces.
     """
-    if not generator.shape.conditional:
-        raise FairageError("Balancing needs a generator trained with `conditional: true`.")
     cells = cell_counts(faces.split("train").table).rename(columns={"faces": "real"})
     cells["synthetic"] = 0
     cells["short"] = (settings.faces_per_cell - cells["real"]).clip(lower=0)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from fairage.core.errors import FairageError
@@ -18,7 +18,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str,
     metadata = {"fairage": json.dumps({"format_version": FORMAT_VERSION, **about})}
     packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with atomic(path) as scratch:
-        save_file(packed, scratch, metadata)
+        scratch.write_bytes(save(packed, metadata))  # save_file would make it owner-only
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -28,6 +28,7 @@ _BAD_FILE = (
     OSError,
     SyntaxError,  # how Pillow reports a broken PNG
     Image.DecompressionBombError,
+    RuntimeError,  # how zipfile reports an encrypted entry
     zipfile.BadZipFile,
     zlib.error,
 )

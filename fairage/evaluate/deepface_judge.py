@@ -1,8 +1,5 @@
 """DeepFace's race, gender and age models as a judge, run in batches."""
 
-import os
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import torch
@@ -11,7 +8,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from fairage.core.device import best_device
-from fairage.core.errors import FairageError
+from fairage.evaluate.deepface_models import deepface_model
 from fairage.evaluate.judges import Pixels
 
 INPUT_SIDE = 224
@@ -19,20 +16,6 @@ BATCH_SIZE = 16
 # In the order of DeepFace's outputs. UTKFace's "other" is Hispanic, Latino and Middle Eastern.
 RACE_OF_OUTPUT = ("asian", "indian", "black", "white", "other", "other")
 GENDER_OF_OUTPUT = ("female", "male")
-
-
-def deepface_model(name: str, task: str, opt_out: str) -> Any:
-    """One of DeepFace's models. DeepFace downloads the weights on first use."""
-    os.environ["DEEPFACE_BACKEND_ENGINE"] = "pytorch"
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    from deepface import DeepFace  # reads the two settings above as it is imported
-
-    try:
-        return DeepFace.build_model(name, task=task)
-    except ValueError as error:  # its message names the file, the address and the folder
-        raise FairageError(
-            f"DeepFace's {name} model is missing. {error} To go without it, set {opt_out}."
-        ) from error
 
 
 class DeepFaceJudge:

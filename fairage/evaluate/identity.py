@@ -6,7 +6,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from fairage.evaluate.crops import with_margin
-from fairage.evaluate.deepface_judge import deepface_model
+from fairage.evaluate.deepface_models import deepface_model
 from fairage.evaluate.judges import Pixels
 
 SAME_PERSON_DISTANCE = 0.6  # dlib's own threshold

@@ -44,6 +44,8 @@ class AutoencoderSettings(Settings):
 
     def __post_init__(self) -> None:
         self.require_not_negative("perceptual_weight", "adversarial_weight", "code_noise")
+        if not self.generator.conditional:
+            raise ValueError("the generator must be conditional: balancing draws faces by label")
         if self.encoder.head != "pooled":
             raise ValueError("the encoder needs the pooled head: sampling takes one code per face")
 

@@ -62,11 +62,10 @@ class MappingRecipe(Recipe):
         labels = condition(race, gender, age_years)
         dim = len(self.root)
         z = F.normalize(torch.randn(batch_size, dim, device=self.root.device), dim=1) * dim**0.5
-        conditional = self.generator.shape.conditional
-        codes = self.generator.map(z, labels if conditional else None)
+        codes = self.generator.map(z, labels)
         fitted = _with_interactions(labels) @ self.coefficients + z @ self.root
         losses = {"code": F.mse_loss(codes[:, 0], fitted)}
-        if conditional and progress >= GUIDED_FROM_PROGRESS:
+        if progress >= GUIDED_FROM_PROGRESS:
             losses |= self._guidance(*(x[:GUIDED_FACES] for x in (codes, race, gender, age_years)))
         return losses
 
