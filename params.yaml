@@ -20,13 +20,13 @@ presets:
       autoencoder:
         synthesis_file:
           file: fairage/shipped/generator.safetensors
-          sha256: 1ff99c9d345ca17294c62c155ea09374d296c038cbc9a56e6d01853e9613de60
+          sha256: 67e8e9af93088b206508109fb0e6ea0ce8a9d9d2cd9669e57d70cc637c5329b3
         encoder_file:
           file: fairage/shipped/encoder.safetensors
-          sha256: 457575a91023904f0000d5a1fe3da1d7e1f2ff44d57c59b26250e8fe9e3c39c7
+          sha256: 8baef024d674d147eb318e728fee7320483b62fd38c6bf3d225bbb9f56c1fe58
       mapping:
         file: fairage/shipped/generator.safetensors
-        sha256: 1ff99c9d345ca17294c62c155ea09374d296c038cbc9a56e6d01853e9613de60
+        sha256: 67e8e9af93088b206508109fb0e6ea0ce8a9d9d2cd9669e57d70cc637c5329b3
       teacher:
         file: fairage/shipped/teacher.safetensors
         sha256: d3f3e79961ee2ab752139118aa38c7e8a3eb65b5438cf5424df7cd3d5a287b50

@@ -30,7 +30,7 @@ def group_plot(table: pd.DataFrame, by: str) -> Figure:
             axes.set_xticks(range(len(rows)), rows[by].astype(str))
         axes.set_xlabel(by.replace("_", " "))
         _finish(axes, metric.unit)
-    row[0].legend(frameon=False)
+    _legend(figure)
     return figure
 
 
@@ -43,8 +43,13 @@ def curves_plot(curves: Mapping[str, pd.DataFrame]) -> Figure:
             axes.plot(scored["step"], scored[column], "o-", color=colour(position), label=arm)
         axes.set_xlabel("training step")
         _finish(axes, metric.unit)
-    row[0].legend(frameon=False)
+    _legend(figure)
     return figure
+
+
+def _legend(figure: Figure) -> None:
+    handles, arms = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, arms, loc="outside upper right", ncols=len(arms), frameon=False)
 
 
 def _finish(axes: Axes, unit: str) -> None:

@@ -1,0 +1,22 @@
+import subprocess
+
+import pytest
+
+from fairage.core.tensors import read_tensors
+from fairage.evaluate.training_hashes import METADATA_KEY
+from tests.tiny import ROOT
+
+WEIGHTS = sorted((ROOT / "fairage/shipped").glob("*.safetensors"))
+
+
+def test_shipped_weights_are_small_and_know_their_training_images():
+    sizes = [file.stat().st_size for file in WEIGHTS]
+    assert sum(sizes) <= 24e6 and max(sizes) < 16 * 2**20
+    assert all(read_tensors(file)[1][METADATA_KEY] for file in WEIGHTS)
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
+def test_tracked_files_stay_under_30_mb():
+    tracked = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True)
+    files = [ROOT / name for name in tracked.split("\0")]
+    assert sum(file.stat().st_size for file in files if file.is_file()) < 30e6
