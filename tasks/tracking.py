@@ -28,9 +28,7 @@ def connect() -> "MlflowClient":
 def _experiment_id(client: "MlflowClient") -> str:
     if experiment := client.get_experiment_by_name(EXPERIMENT):
         return experiment.experiment_id
-    # Without this tag the UI opens on its pages for language models, not on the runs.
-    kind = {"mlflow.experimentKind": "custom_model_development"}
-    return client.create_experiment(EXPERIMENT, tags=kind)
+    return client.create_experiment(EXPERIMENT)
 
 
 @contextmanager
