@@ -10,6 +10,7 @@ from tests.tiny import ROOT
 def params(monkeypatch):
     monkeypatch.chdir(ROOT)
     stage.params.cache_clear()
+    stage.params()["preset"] = "demo"
     yield stage.params()
     stage.params.cache_clear()
 

@@ -47,7 +47,7 @@ def findings(table: pd.DataFrame) -> list[str]:
     ]
     for arm in rows_where(table, kind="difference")["arm"].unique():
         change = overall.loc["difference", arm, "drift_to_white"]
-        verdict = "cannot be told from"
+        verdict = "cannot be told from" if change["n"] else "cannot be compared with"
         if change["high"] < 0 or change["low"] > 0:
             verdict = f"turns {'fewer' if change['high'] < 0 else 'more'} faces white than"
         sentences.append(
