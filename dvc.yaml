@@ -204,7 +204,7 @@ stages:
       # code
       tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
       fairage/core/labels.py, fairage/core/storage.py, fairage/fairness/intervals.py,
-      fairage/fairness/metrics.py, fairage/fairness/table.py,
+      fairage/fairness/metrics.py, fairage/fairness/table.py, fairage/profile/counts.py,
     ]
     outs:
       - artifacts/fairness
@@ -236,7 +236,7 @@ stages:
       # code
       tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/stage.py, tasks/tracking.py,
       fairage/core/errors.py, fairage/core/labels.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/fairness,
+      fairage/core/tensors.py, fairage/fairness, fairage/profile/counts.py,
     ]
 
 metrics:

@@ -1,6 +1,7 @@
 """Stage: find a bad setting or a missing model now, not an hour into the run."""
 
 import re
+from typing import get_args
 
 from fairage.balance.top_up import BalanceSettings
 from fairage.core.errors import FairageError
@@ -13,7 +14,7 @@ from fairage.evaluate.panel import EvaluateSettings
 from fairage.lifespan.aging import LifespanSettings
 from fairage.models.backbone import backbone_file
 from fairage.pretrain.autoencoder import AutoencoderSettings
-from fairage.pretrain.classifier import ClassifierSettings
+from fairage.pretrain.classifier import ClassifierSettings, Role
 from fairage.train.recipe import ArmSettings, TrainSettings
 from fairage.training.loop import Schedule
 from tasks import paths
@@ -28,7 +29,7 @@ SECTIONS = {
     "lifespan": LifespanSettings,
     "evaluate": EvaluateSettings,
 }
-ROLES = ("teacher", "selector", "judge")
+ROLES = get_args(Role)
 
 
 def main() -> None:

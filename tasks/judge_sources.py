@@ -14,9 +14,7 @@ FROZEN_PARTS = ("synthesis", "encoder", "teacher", "selector", "judge")
 
 
 def main() -> None:
-    real = Faces.load(paths.store("real"))
-    real.table["source"] = real.table.index
-    test = real.split("test")
+    test = Faces.load(paths.store("real")).numbered().split("test")
     test.table["seen_in_training"] = seen_in_training(test.pixels, map(paths.frozen, FROZEN_PARTS))
     built_in = BuiltInJudge(load_model(paths.frozen("judge"), Classifier))
     panel = judges(built_in, setting(in_preset("evaluate.deepface"), bool))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fairage.fairness.table import GROUP_COLUMNS
+from fairage.fairness.table import GROUP_COLUMNS, OVERALL
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -67,7 +67,7 @@ def group_metrics(rows: pd.DataFrame, first_judge: str) -> dict[str, float]:
         key = metric_key(row, "" if row["judge"] == first_judge else row["judge"])
         if row["n"]:
             metrics[key] = row["value"]
-            if row["by"] == "overall":
+            if row["by"] == OVERALL:
                 metrics |= {f"low/{key}": row["low"], f"high/{key}": row["high"]}
         metrics[f"n/{key}"] = row["n"]
     return metrics

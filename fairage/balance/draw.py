@@ -5,7 +5,7 @@ import numpy.typing as npt
 import pandas as pd
 import torch
 
-from fairage.core.device import best_device, image_batches, mixed_precision, to_pixels
+from fairage.core.device import best_device, mixed_precision, to_pixels
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.generator import Generator, condition
@@ -43,16 +43,15 @@ def draw_faces(generator: Generator, wanted: pd.DataFrame, truncation: float) ->
     return Faces(wanted.reset_index(drop=True), np.concatenate(pixels))
 
 
-@torch.no_grad()
 def confirmed(faces: Faces, teacher: Classifier) -> npt.NDArray[np.bool_]:
     """Whether the teacher sees each face's race and gender, and about its age."""
     race, gender, age_years = label_tensors(faces.table)
     with mixed_precision(best_device()):
-        verdicts = [teacher(images) for images in image_batches(faces.pixels)]
-    age_error = (torch.cat([v.age_years for v in verdicts]) - age_years).abs()
+        verdict = teacher.read(faces.pixels)
+    age_error = (verdict.age_years - age_years).abs()
     agrees = (
-        (torch.cat([v.race_logits for v in verdicts]).argmax(dim=1) == race)
-        & (torch.cat([v.gender_logits for v in verdicts]).argmax(dim=1) == gender)
+        (verdict.race_logits.argmax(dim=1) == race)
+        & (verdict.gender_logits.argmax(dim=1) == gender)
         & (age_error <= AGE_TOLERANCE_YEARS + AGE_TOLERANCE_SHARE * age_years)
     )
     return agrees.cpu().numpy()

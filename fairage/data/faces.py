@@ -30,6 +30,10 @@ class Faces:
         chosen = np.asarray(rows)
         return type(self)(self.table.iloc[chosen].reset_index(drop=True), self.pixels[chosen])
 
+    def numbered(self) -> Self:
+        """With each face's position as the column `source`, by which results refer to it."""
+        return type(self)(self.table.assign(source=self.table.index), self.pixels)
+
     def split(self, name: str, at_most: int | None = None) -> Self:
         """The faces of one split. A limit takes a sample that is the same on every run."""
         chosen = self.table[self.table["split"] == name]

@@ -5,11 +5,9 @@ from typing import Protocol
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
-import torch
 
-from fairage.core.device import image_batches
 from fairage.core.labels import GENDERS, RACES
-from fairage.models.classifier import Classifier, Verdict
+from fairage.models.classifier import Classifier
 
 Pixels = npt.NDArray[np.uint8]  # (n, side, side, 3), RGB
 
@@ -29,20 +27,15 @@ class BuiltInJudge:
     def __init__(self, model: Classifier) -> None:
         self.model = model
 
-    @torch.no_grad()
-    def _read(self, pixels: Pixels) -> Verdict:
-        batches = [self.model(images) for images in image_batches(pixels)]
-        return Verdict(*(torch.cat(parts).cpu() for parts in zip(*batches, strict=True)))
-
     def verdicts(self, pixels: Pixels) -> pd.DataFrame:
-        verdict = self._read(pixels)
+        verdict = self.model.read(pixels)
         return pd.DataFrame(
             {
-                "judged_race": np.array(RACES)[verdict.race_logits.argmax(1).numpy()],
-                "judged_gender": np.array(GENDERS)[verdict.gender_logits.argmax(1).numpy()],
-                "judged_age": verdict.age_years.double().numpy(),
+                "judged_race": np.array(RACES)[verdict.race_logits.argmax(1).cpu().numpy()],
+                "judged_gender": np.array(GENDERS)[verdict.gender_logits.argmax(1).cpu().numpy()],
+                "judged_age": verdict.age_years.cpu().double().numpy(),
             }
         )
 
     def features(self, pixels: Pixels) -> npt.NDArray[np.float64]:
-        return self._read(pixels).features.double().numpy()
+        return self.model.read(pixels).features.cpu().double().numpy()

@@ -5,9 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from fairage.core.labels import AGE_BANDS, GENDERS, RACES, WHITE
+from fairage.core.labels import WHITE
 from fairage.fairness.intervals import PersonBootstrap
 from fairage.fairness.metrics import JUDGE_METRICS, PAIR_METRICS, Metric, judge_values, pair_values
+from fairage.profile.counts import LEVELS
 
 BASELINE = "baseline"
 OVERALL = "overall"
@@ -55,7 +56,7 @@ def _summary(
     signed: bool = False,
 ) -> pd.DataFrame:
     faces = faces.filter(["person", *GROUP_COLUMNS]).reset_index(drop=True)
-    levels: dict[str, Sequence[Any]] = {"race": RACES, "gender": GENDERS, "age_band": AGE_BANDS}
+    levels: dict[str, Sequence[Any]] = dict(LEVELS)
     if "target_age" in faces:
         levels["target_age"] = sorted(faces["target_age"].unique())
     parts = []

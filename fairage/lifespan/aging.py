@@ -49,8 +49,7 @@ def age_faces(
 
 def age_test_faces(sam: Sam, faces: Faces, settings: LifespanSettings) -> Faces:
     """A row per source and target age. `source` is the source's position in `faces`."""
-    numbered = Faces(faces.table.rename_axis("source").reset_index(), faces.pixels)
-    test = numbered.split("test").table.sort_values("sha256", kind="stable")
+    test = faces.numbered().split("test").table.sort_values("sha256", kind="stable")
     sources = (
         test.drop_duplicates("person").groupby(["race", "gender"]).head(settings.people_per_group)
     )

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+import numpy.typing as npt
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from fairage.core.device import image_batches
 from fairage.core.labels import GENDERS, MAX_AGE, RACES
 from fairage.core.settings import Settings
 from fairage.models import trunk
@@ -78,3 +81,9 @@ class Classifier(nn.Module):
         features = self.neck(F.adaptive_avg_pool2d(x, POOLED_SIDE).flatten(1)).float()
         with torch.autocast(images.device.type, enabled=False):
             return Verdict(self.race(features), self.gender(features), self.age(features), features)
+
+    @torch.no_grad()
+    def read(self, pixels: npt.NDArray[np.uint8]) -> Verdict:
+        """The verdict on any number of faces (n, size, size, 3), a batch at a time."""
+        batches = [self(images) for images in image_batches(pixels)]
+        return Verdict(*map(torch.cat, zip(*batches, strict=True)))

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from fairage.evaluate.kid import LEAST_FACES
-from fairage.fairness.table import rows_where
+from fairage.fairness.table import OVERALL, rows_where
 from fairage.fairness.wording import findings
 from fairage.lifespan.strips import Strip
 from fairage.profile.counts import race_by
@@ -76,7 +76,7 @@ def _judge_section(name: str, table: pd.DataFrame) -> dict[str, object]:
         "findings": findings(table),
         "headline": headline_grid(table),
         "groups": group_grids(table),
-        "error": judge_grid(table, "Error on real test faces", ["overall", "race"]),
+        "error": judge_grid(table, "Error on real test faces", [OVERALL, "race"]),
         "error_in_detail": judge_grid(
             table, "By gender and age", ["gender", "race x gender", "age_band", "race x age_band"]
         ),

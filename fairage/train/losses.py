@@ -44,7 +44,7 @@ def sam_losses(
 ) -> dict[str, Tensor]:
     """The weighted terms of one pass. `code_offsets` is w - w_avg."""
     squared_error = (output.images - source.images).square().mean(dim=1)
-    *distances, _ = feature_distances(output.features, source.features)
+    distances = feature_distances(output.features[:-1], source.features[:-1])
     # A proxy for identity: the backbone's deepest features were not trained on faces.
     now, before = (x.features[-1].flatten(1).float() for x in (output, source))
     likeness = F.cosine_similarity(now, before)
