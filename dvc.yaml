@@ -1,4 +1,7 @@
 # The only DAG. Each stage lists the source files that it imports; a test keeps the lists exact.
+vars:
+  - more_sources: {} # params.yaml may add to it
+
 stages:
   check:
     cmd: python -m tasks.check
@@ -6,57 +9,94 @@ stages:
     deps: [
       # code
       tasks/check.py, tasks/paths.py, tasks/pinned.py, tasks/stage.py, fairage/balance,
-      fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py, fairage/data,
-      fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py,
-      fairage/evaluate/deepface_models.py, fairage/evaluate/detection.py,
+      fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/align.py, fairage/data/cache.py, fairage/data/copies.py,
+      fairage/data/crop_files.py, fairage/data/crops.py, fairage/data/decode.py,
+      fairage/data/embeddings.py, fairage/data/faces.py, fairage/data/files.py,
+      fairage/data/people.py, fairage/data/settings.py, fairage/data/splits.py,
+      fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
       fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
-      fairage/evaluate/skin_tone.py, fairage/lifespan/aging.py, fairage/models,
-      fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/profile/counts.py,
-      fairage/train, fairage/training,
+      fairage/lifespan/aging.py, fairage/models, fairage/pretrain/autoencoder.py,
+      fairage/pretrain/classifier.py, fairage/profile/counts.py, fairage/profile/settings.py,
+      fairage/profile/skin_tone.py, fairage/train, fairage/training,
     ]
     outs:
       - artifacts/checked.json
+      - artifacts/profile_settings.json
+      - artifacts/sources/_none.json
+
+  watch:
+    foreach: ${more_sources}
+    do:
+      cmd: python -m tasks.watch ${key}
+      deps: [
+        '${item}',
+        # code
+        tasks/paths.py, tasks/stage.py, tasks/watch.py, fairage/core/errors.py,
+        fairage/core/parsing.py, fairage/core/storage.py,
+      ]
+      outs:
+        - artifacts/sources/${key}.json
 
   ingest:
-    cmd: python -m tasks.ingest
+    cmd: python -m tasks.ingest ${more_sources}
     params: [preset, source, 'presets.${preset}.ingest']
     deps: [
-      artifacts/checked.json, '${source}',
+      artifacts/checked.json, '${source}', artifacts/sources, fairage/shipped/aligner.safetensors,
+      fairage/shipped/teacher.safetensors, fairage/models/shipped.py, fairage/models/shipped.py,
       # code
-      tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/labels.py, fairage/core/settings.py, fairage/core/storage.py, fairage/data,
+      tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data, fairage/models/aligner.py,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/recogniser.py,
+      fairage/models/shipped.py, fairage/models/trunk.py, fairage/models/weights.py,
     ]
     outs:
       - artifacts/data/real.parquet
       - artifacts/data/rejected.csv
+      - artifacts/data/rejected.parquet
       # Kept between runs: it is how old images hold their split when new ones arrive.
       - artifacts/data/manifest.parquet: {persist: true}
 
   profile:
     cmd: python -m tasks.profile
     deps: [
-      artifacts/data/manifest.parquet,
+      artifacts/data/manifest.parquet, artifacts/data/real.parquet, artifacts/data/rejected.parquet,
+      artifacts/profile_settings.json, fairage/shipped/aligner.safetensors,
+      fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
+      fairage/models/shipped.py, fairage/models/shipped.py,
       # code
-      tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/figures.py, fairage/core/labels.py, fairage/core/storage.py, fairage/profile,
+      tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/device.py,
+      fairage/core/errors.py, fairage/core/figures.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/ages.py, fairage/data/align.py,
+      fairage/data/crop_files.py, fairage/data/crops.py, fairage/data/decode.py,
+      fairage/data/faces.py, fairage/data/files.py, fairage/data/labels.py,
+      fairage/data/settings.py, fairage/data/splits.py, fairage/data/tables.py,
+      fairage/data/vocabulary.py, fairage/models/aligner.py, fairage/models/backbone.py,
+      fairage/models/classifier.py, fairage/models/shipped.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/page, fairage/profile,
     ]
     outs:
       - artifacts/profile
+      - artifacts/within_limits.json
 
   pretrain_autoencoder:
     cmd: python -m tasks.pretrain_autoencoder
     params: [preset, backbone, 'presets.${preset}.pretrain.autoencoder']
     deps: [
-      artifacts/data/real.parquet,
+      artifacts/data/real.parquet, artifacts/within_limits.json,
       # code
       tasks/paths.py, tasks/pinned.py, tasks/pretrain_autoencoder.py, tasks/resume.py,
       tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/discriminator.py,
-      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/autoencoder.py,
-      fairage/training,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+      fairage/models/backbone.py, fairage/models/discriminator.py, fairage/models/encoder.py,
+      fairage/models/generator.py, fairage/models/layers.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/pretrain/autoencoder.py, fairage/training,
     ]
     outs:
       - artifacts/frozen/synthesis.safetensors
@@ -71,11 +111,11 @@ stages:
       # code
       tasks/paths.py, tasks/pinned.py, tasks/pretrain_mapping.py, tasks/resume.py, tasks/stage.py,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
-      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/mapping.py,
-      fairage/training,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/encoder.py,
+      fairage/models/generator.py, fairage/models/layers.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/pretrain/mapping.py, fairage/training,
     ]
     outs:
       - artifacts/frozen/generator.safetensors
@@ -86,14 +126,14 @@ stages:
       cmd: python -m tasks.pretrain_classifier ${item}
       params: [preset, backbone, 'presets.${preset}.pretrain.${item}']
       deps: [
-        artifacts/data/real.parquet,
+        artifacts/data/real.parquet, artifacts/within_limits.json,
         # code
         tasks/paths.py, tasks/pinned.py, tasks/pretrain_classifier.py, tasks/resume.py,
         tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-        fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-        fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
-        fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/classifier.py,
-        fairage/training,
+        fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+        fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
+        fairage/models/weights.py, fairage/pretrain/classifier.py, fairage/training,
       ]
       outs:
         - artifacts/frozen/${item}.safetensors
@@ -106,11 +146,12 @@ stages:
       artifacts/frozen/teacher.safetensors,
       # code
       tasks/balance.py, tasks/paths.py, tasks/stage.py, fairage/balance, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
-      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
-      fairage/models/generator.py, fairage/models/layers.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/profile/counts.py, fairage/training/batches.py,
+      fairage/core/errors.py, fairage/core/labels.py, fairage/core/parsing.py,
+      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/copies.py, fairage/data/faces.py,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/generator.py,
+      fairage/models/layers.py, fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/profile/counts.py, fairage/training/batches.py,
     ]
     outs:
       - artifacts/data/balanced.parquet
@@ -127,11 +168,12 @@ stages:
         artifacts/frozen/selector.safetensors,
         # code
         tasks/paths.py, tasks/resume.py, tasks/stage.py, tasks/train.py, fairage/core/device.py,
-        fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
-        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
-        fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/encoder.py,
-        fairage/models/generator.py, fairage/models/layers.py, fairage/models/sam.py,
-        fairage/models/trunk.py, fairage/models/weights.py, fairage/train, fairage/training,
+        fairage/core/errors.py, fairage/core/labels.py, fairage/core/parsing.py,
+        fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
+        fairage/core/tensors.py, fairage/data/faces.py, fairage/models/backbone.py,
+        fairage/models/classifier.py, fairage/models/encoder.py, fairage/models/generator.py,
+        fairage/models/layers.py, fairage/models/sam.py, fairage/models/trunk.py,
+        fairage/models/weights.py, fairage/train, fairage/training,
       ]
       outs:
         - artifacts/train/${key}.safetensors
@@ -146,10 +188,11 @@ stages:
         artifacts/frozen/encoder.safetensors, 'artifacts/train/${key}.safetensors',
         # code
         tasks/lifespan.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
-        fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
-        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py, fairage/lifespan,
-        fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-        fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py,
+        fairage/core/errors.py, fairage/core/labels.py, fairage/core/parsing.py,
+        fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
+        fairage/core/tensors.py, fairage/data/faces.py, fairage/lifespan, fairage/models/encoder.py,
+        fairage/models/generator.py, fairage/models/layers.py, fairage/models/sam.py,
+        fairage/models/trunk.py, fairage/models/weights.py,
       ]
       outs:
         - artifacts/lifespan/${key}
@@ -162,14 +205,14 @@ stages:
       artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
       artifacts/frozen/selector.safetensors, artifacts/frozen/judge.safetensors,
       # code
-      tasks/judge_sources.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
+      tasks/judge_sources.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
       fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
-      fairage/data/faces.py, fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py,
-      fairage/evaluate/deepface_models.py, fairage/evaluate/detection.py,
-      fairage/evaluate/judges.py, fairage/evaluate/panel.py, fairage/evaluate/skin_tone.py,
-      fairage/evaluate/training_hashes.py, fairage/models/backbone.py, fairage/models/classifier.py,
-      fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/data/faces.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
+      fairage/evaluate/judges.py, fairage/evaluate/panel.py, fairage/evaluate/training_hashes.py,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/profile/skin_tone.py,
     ]
     outs:
       - artifacts/judged_sources.parquet
@@ -183,15 +226,15 @@ stages:
         artifacts/data/real.parquet, artifacts/frozen/judge.safetensors,
         artifacts/judged_sources.parquet, 'artifacts/lifespan/${key}',
         # code
-        tasks/evaluate.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
-        fairage/core/errors.py, fairage/core/labels.py, fairage/core/settings.py,
-        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
-        fairage/evaluate/crops.py, fairage/evaluate/deepface_judge.py,
-        fairage/evaluate/deepface_models.py, fairage/evaluate/detection.py,
+        tasks/evaluate.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
+        fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
+        fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/embeddings.py,
+        fairage/data/faces.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
         fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
-        fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/evaluate/skin_tone.py,
-        fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
-        fairage/models/weights.py,
+        fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/models/backbone.py,
+        fairage/models/classifier.py, fairage/models/recogniser.py, fairage/models/trunk.py,
+        fairage/models/weights.py, fairage/profile/skin_tone.py,
       ]
       outs:
         - artifacts/evaluate/${key}
@@ -203,8 +246,9 @@ stages:
       artifacts/judged_sources.parquet, artifacts/evaluate,
       # code
       tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/labels.py, fairage/core/storage.py, fairage/fairness/intervals.py,
-      fairage/fairness/metrics.py, fairage/fairness/table.py, fairage/profile/counts.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/storage.py,
+      fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/table.py,
+      fairage/profile/counts.py,
     ]
     outs:
       - artifacts/fairness
@@ -218,9 +262,10 @@ stages:
       artifacts/balance, artifacts/train, artifacts/lifespan, artifacts/fairness,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/figures.py, fairage/core/labels.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/faces.py, fairage/evaluate/kid.py, fairage/fairness,
-      fairage/lifespan/strips.py, fairage/profile/counts.py, fairage/report,
+      fairage/core/figures.py, fairage/core/labels.py, fairage/core/parsing.py,
+      fairage/core/pixels.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/faces.py, fairage/evaluate/kid.py, fairage/fairness, fairage/lifespan/strips.py,
+      fairage/page, fairage/profile/counts.py, fairage/report,
     ]
     outs:
       - reports/report.html
@@ -235,8 +280,8 @@ stages:
       artifacts/fairness, reports,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/stage.py, tasks/tracking.py,
-      fairage/core/errors.py, fairage/core/labels.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/fairness, fairage/profile/counts.py,
+      fairage/core/errors.py, fairage/core/labels.py, fairage/core/parsing.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/fairness, fairage/profile/counts.py,
     ]
 
 metrics:

@@ -1,6 +1,7 @@
-# To use your own faces, set these two lines to `cpu` and to a folder, zip or tar archive.
+# To use your own faces, set these two lines to `cpu` and to a folder, an archive or an s3:// prefix.
 preset: demo
 source: fairage/shipped/demo_faces.zip
+more_sources: {} # further datasets or label tables, as name: path
 
 # The ImageNet ResNet-18: a Hugging Face repository, or a folder with its model.safetensors.
 backbone: timm/resnet18.a1_in1k
@@ -50,6 +51,10 @@ presets:
     ingest:
       size: 64
       split: {validation: 0.1, test: 0.1, seed: 0}
+      find_people: true # or two photos of one person can fall on two sides of the split
+    profile:
+      target: {} # uniform; or such as {gender: {male: 0.49, female: 0.51}}
+      limits: {} # such as {imbalance_ratio: {race: 5}}; a run that breaks one stops
     pretrain:
       autoencoder:
         generator: {channels: [128, 128, 128, 64, 32], style_dim: 256, mapping_layers: 3, conditional: true}

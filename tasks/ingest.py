@@ -1,21 +1,25 @@
-"""Stage: decode the source into the store, and split it."""
+"""Stage: read the sources into the store, and split it."""
 
-from pathlib import Path
-
+from fairage.core.labels import RACES
 from fairage.core.storage import read_table, write_csv, write_table
-from fairage.data.ingest import IngestSettings, ingest
+from fairage.data.ingest import ingest
+from fairage.data.settings import IngestSettings
+from fairage.data.store import write_store
 from tasks import paths
-from tasks.stage import in_preset, run, setting
+from tasks.stage import in_preset, run, setting, sources
 
 
-def main() -> None:
+def main(*_more_sources: str) -> None:
+    """DVC puts `more_sources` in the command, so that a change to the list reruns the stage."""
     settings = setting(in_preset("ingest"), IngestSettings)
     earlier = read_table(paths.MANIFEST) if paths.MANIFEST.exists() else None
-    faces, rejected = ingest(setting("source", Path), settings, earlier)
-    faces.save(paths.store("real"))
-    write_table(paths.MANIFEST, faces.table)
-    write_csv(paths.REJECTED, rejected)
-    print(f"{len(faces):,} faces read; {len(rejected):,} files set aside in {paths.REJECTED}")
+    dataset = ingest(sources(), settings, paths.FACE_CACHE, earlier, RACES)
+    write_store(paths.store("real"), dataset)
+    write_table(paths.MANIFEST, dataset.manifest)
+    write_table(paths.REJECTED.with_suffix(".parquet"), dataset.rejected)
+    write_csv(paths.REJECTED, dataset.rejected[["file", "reason"]])
+    faces, others = len(dataset.manifest), len(dataset.rejected)
+    print(f"{faces:,} faces read; {others:,} files set aside in {paths.REJECTED}")
 
 
 if __name__ == "__main__":

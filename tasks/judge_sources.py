@@ -1,5 +1,7 @@
 """Stage: the judges' verdicts on the real test faces, which every arm is measured against."""
 
+import pandas as pd
+
 from fairage.core.storage import write_table
 from fairage.data.faces import Faces
 from fairage.evaluate.judges import BuiltInJudge
@@ -15,7 +17,8 @@ FROZEN_PARTS = ("synthesis", "encoder", "teacher", "selector", "judge")
 
 def main() -> None:
     test = Faces.load(paths.store("real")).numbered().split("test")
-    test.table["seen_in_training"] = seen_in_training(test.pixels, map(paths.frozen, FROZEN_PARTS))
+    seen = pd.Series(seen_in_training(test.pixels, map(paths.frozen, FROZEN_PARTS)))
+    test.table["seen_in_training"] = seen.groupby(test.table["person"]).transform("any")
     built_in = BuiltInJudge(load_model(paths.frozen("judge"), Classifier))
     panel = judges(built_in, setting(in_preset("evaluate.deepface"), bool))
     write_table(paths.JUDGED_SOURCES, observe(test, panel))

@@ -7,6 +7,10 @@ REPORTS = Path("reports")
 CHECKPOINTS = Path(".checkpoints")
 
 CHECKED = ARTIFACTS / "checked.json"
+PROFILE_SETTINGS = ARTIFACTS / "profile_settings.json"
+WATCHED = ARTIFACTS / "sources"
+FACE_CACHE = ARTIFACTS / ".fairage-faces"
+WITHIN_LIMITS = ARTIFACTS / "within_limits.json"
 MANIFEST = ARTIFACTS / "data/manifest.parquet"
 REJECTED = ARTIFACTS / "data/rejected.csv"
 PROFILE = ARTIFACTS / "profile"

@@ -1,22 +1,29 @@
-"""Stage: tables and plots of the dataset's skew."""
+"""Stage: profile the dataset, and stop the run if it is more skewed than the limits allow."""
 
-from fairage.core.figures import save_figure
-from fairage.core.storage import read_table, write_csv, write_table
-from fairage.profile.counts import cell_counts, shares
-from fairage.profile.plots import counts_plot, race_by_age_plot
+import json
+
+from fairage.core.errors import FairageError
+from fairage.core.storage import read_table, write_json
+from fairage.data.faces import stored_pixels
+from fairage.profile.measure import measure
+from fairage.profile.settings import ProfileSettings
+from fairage.profile.write import PAGE, write_profile
 from tasks import paths
 from tasks.stage import run
 
-GROUPINGS = (["race"], ["gender"], ["age_band"], ["race", "gender"], ["race", "age_band"])
-
 
 def main() -> None:
-    cells = cell_counts(read_table(paths.MANIFEST))
-    write_table(paths.PROFILE / "cells.parquet", cells)
-    for by in GROUPINGS:
-        write_csv(paths.PROFILE / f"by_{'_'.join(by)}.csv", shares(cells, by))
-    save_figure(paths.PROFILE / "counts.png", counts_plot(cells))
-    save_figure(paths.PROFILE / "race_by_age.png", race_by_age_plot(cells))
+    profile = measure(
+        read_table(paths.MANIFEST),
+        read_table(paths.REJECTED.with_suffix(".parquet")),
+        stored_pixels(paths.store("real")),
+        ProfileSettings(**json.loads(paths.PROFILE_SETTINGS.read_bytes())["settings"]),
+    )
+    write_profile(profile, paths.PROFILE)
+    if profile.broken_limits:
+        complaint = f"The data is too skewed. {paths.PROFILE / PAGE} shows how."
+        raise FairageError("\n  ".join([complaint, *profile.broken_limits]))
+    write_json(paths.WITHIN_LIMITS, {})  # always the same; every training stage waits for it
 
 
 if __name__ == "__main__":

@@ -7,15 +7,17 @@ from typing import Any
 import pandas as pd
 
 from fairage.core.tensors import read_tensors
-from tasks.stage import raw_setting
+from tasks.stage import params, raw_setting
 
 
 def settings_in_use() -> dict[str, Any]:
     """params.yaml without the other presets. Only the source's name, as reports are shared."""
     preset = raw_setting("preset")
+    more = {key: Path(source).name for key, source in params().get("more_sources", {}).items()}
     return {
         "preset": preset,
         "source": Path(raw_setting("source")).name,
+        **({"more_sources": more} if more else {}),
         "backbone": raw_setting("backbone"),
         "arms": raw_setting("arms"),
         "presets": {preset: raw_setting(f"presets.{preset}")},
@@ -25,6 +27,7 @@ def settings_in_use() -> dict[str, Any]:
 def data_sha256(manifest: pd.DataFrame) -> str:
     """Of the images, labels and split: the same for a folder and for an archive of it."""
     columns = ["sha256", "age", "gender", "race", "split"]
+    manifest = manifest.assign(age=manifest["age"].astype("string").fillna(manifest["age_band"]))
     rows = manifest[columns].sort_values(columns).to_csv(index=False, lineterminator="\n")
     return hashlib.sha256(rows.encode()).hexdigest()
 

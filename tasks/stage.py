@@ -4,14 +4,12 @@ import functools
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
-from pydantic import TypeAdapter, ValidationError
 
 from fairage.core.errors import FairageError
-
-Parsed = TypeVar("Parsed")
+from fairage.core.parsing import Parsed, parsed
 
 
 @functools.cache
@@ -31,20 +29,16 @@ def raw_setting(key: str) -> Any:
 
 
 def setting(key: str, kind: type[Parsed]) -> Parsed:
-    try:
-        return TypeAdapter(kind).validate_python(raw_setting(key))
-    except ValidationError as error:
-        problems = [
-            ".".join([key, *map(str, problem["loc"])])
-            + ": "
-            + problem["msg"].replace("Unexpected keyword argument", "Unknown key")
-            for problem in error.errors()
-        ]
-        raise FairageError("Bad settings in params.yaml:\n  " + "\n  ".join(problems)) from None
+    return parsed(raw_setting(key), kind, "Bad settings in params.yaml", key)
 
 
 def in_preset(key: str) -> str:
     return f"presets.{raw_setting('preset')}.{key}"
+
+
+def sources() -> list[str]:
+    more = setting("more_sources", dict[str, str]) if "more_sources" in params() else {}
+    return [setting("source", str), *more.values()]
 
 
 def run(main: Callable[..., None]) -> None:

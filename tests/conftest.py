@@ -1,8 +1,13 @@
+import importlib.util
 import os
+import shutil
 from pathlib import Path
 
+import boto3
 import pytest
+from moto.server import ThreadedMotoServer
 
+from fairage.data.embeddings import WEIGHTS_FILE
 from tests import tiny
 
 os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true")
@@ -25,3 +30,42 @@ def faces():
 @pytest.fixture
 def parts():
     return tiny.frozen_parts()
+
+
+@pytest.fixture
+def dlib_weights(tmp_path_factory, monkeypatch):
+    """dlib's recognition model where DeepFace would put it, from a package that only tests use."""
+    package = Path(importlib.util.find_spec("face_recognition_models").origin).parent
+    home = tmp_path_factory.mktemp("deepface")
+    (home / WEIGHTS_FILE).parent.mkdir(parents=True)
+    monkeypatch.setenv("DEEPFACE_HOME", str(home))
+    return shutil.copy(package / "models" / Path(WEIGHTS_FILE).name, home / WEIGHTS_FILE)
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch, tmp_path_factory):
+    """A client of a mock S3 on loopback, which boto3's variables now point to."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    empty = tmp_path_factory.mktemp("aws") / "config"
+    empty.touch()
+    variables = {
+        "ENDPOINT_URL": s3_server,
+        "ACCESS_KEY_ID": "dummy",
+        "SECRET_ACCESS_KEY": "dummy",
+        "DEFAULT_REGION": "us-east-1",
+        "EC2_METADATA_DISABLED": "true",
+        "CONFIG_FILE": str(empty),
+        "SHARED_CREDENTIALS_FILE": str(empty),
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    return boto3.Session().client("s3")

@@ -1,25 +1,24 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
 from fairage.core.tensors import write_tensors
-from fairage.data.decode import decode_face
 from fairage.data.faces import Faces
-from fairage.data.sources import source_files
 from fairage.evaluate.identity import likeness
 from fairage.evaluate.judges import BuiltInJudge
 from fairage.evaluate.kid import kid_by_cell, kid_terms
 from fairage.evaluate.panel import observe
-from fairage.evaluate.skin_tone import skin_tone_degrees
 from fairage.evaluate.training_hashes import METADATA_KEY, encoded_hashes, seen_in_training
+from fairage.profile.skin_tone import skin_tone_degrees
 from tests import tiny
 
 
 @pytest.fixture(scope="module")
 def demo_pixels():
-    files = (file for file in source_files(tiny.DEMO_FACES) if file.name.endswith(".jpg"))
-    return np.stack([decode_face(file.read(), 64) for file in files])[::15]
+    return np.stack(list(tiny.demo_faces().values())[::15])
 
 
 def test_kid_terms_average_to_the_textbook_estimate():
@@ -77,7 +76,7 @@ def test_a_model_knows_copies_of_its_training_images_and_no_others(demo_pixels, 
     trained_on, unseen = demo_pixels[::2], demo_pixels[1::2]
     write_tensors(tmp_path / "model", {}, {METADATA_KEY: encoded_hashes(trained_on)})
     resaved = (tiny.encoded(Image.fromarray(x).resize((150, 150)), "JPEG") for x in trained_on)
-    copies = np.stack([decode_face(content, 64) for content in resaved])
+    copies = np.stack([Image.open(io.BytesIO(content)).resize((64, 64)) for content in resaved])
     assert seen_in_training(copies, [tmp_path / "model"]).all()
     assert seen_in_training(copies[:, :, ::-1], [tmp_path / "model"]).all()
     assert not seen_in_training(unseen, [tmp_path / "model"]).any()

@@ -7,7 +7,6 @@ from PIL import Image, ImageOps
 
 from fairage.balance import top_up as balancing
 from fairage.data.faces import Faces
-from fairage.data.ingest import ingest
 from fairage.training.batches import Sampler
 from tests import tiny
 from tests.jobs import JOBS
@@ -23,7 +22,8 @@ def with_copies(tmp_path_factory):
         tiny.blob(seed).save(folder / f"20_0_0_{seed}_original.png")
         tiny.blob(seed, 100).save(folder / f"45_1_1_{seed}_resized.jpg", quality=85)
         ImageOps.mirror(tiny.blob(seed)).save(folder / f"70_0_2_{seed}_mirrored.png")
-    return ingest(folder, tiny.INGEST)[0]
+    dataset = tiny.read(folder)
+    return Faces(dataset.manifest, tiny.pixels_of(dataset))
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels are not bit-reproducible")

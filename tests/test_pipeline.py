@@ -52,7 +52,7 @@ def tiny_params():
     params = yaml.safe_load((tiny.ROOT / "params.yaml").read_text())
     params |= {"preset": "cpu", "source": "faces"}
     preset, schedule = params["presets"]["cpu"], asdict(tiny.SCHEDULE)
-    preset["ingest"] = asdict(tiny.INGEST)
+    preset["ingest"] = {"size": tiny.SIZE, "split": asdict(tiny.SPLIT)}
     pretrain = preset["pretrain"]
     pretrain["autoencoder"] |= {"generator": asdict(tiny.GENERATOR), "encoder": asdict(tiny.TRUNK)}
     for part in ("autoencoder", "teacher", "selector", "judge"):
@@ -161,3 +161,44 @@ def test_the_flow_reruns_only_what_a_setting_reaches_and_shares_dvcs_cache(works
     assert re.fullmatch(r"\d+\.\d+\.\d+", version)
     assert "drift to white" in artifacts["findings"]
     assert [row["arm"] for row in json.loads(artifacts["headline-metrics"])] == ["baseline", "fair"]
+
+
+def test_a_broken_limit_stops_the_run_before_any_training(workspace):
+    with (
+        edited(workspace / "params.yaml", "limits: {}", "limits: {imbalance_ratio: {race: 2}}"),
+        pytest.raises(AssertionError, match=r"imbalance_ratio of race is .* limit of 2") as stop,
+    ):
+        run(workspace, "dvc", "repro", "pretrain_autoencoder")
+    assert stages_run(str(stop.value)) == {"check", "profile"}
+    assert "Limits broken" in (workspace / "artifacts/profile/report.html").read_text("utf-8")
+
+
+def test_more_sources_are_combined_and_watched_also_on_s3(workspace, s3):
+    """Last, as it changes the data. The new source has only a table, with bands and a blank."""
+    faces = iter(list(tiny.demo_faces().values())[1::8])
+    rows = [
+        "file;Age;Gender;Race",
+        "0.png;50-69;F;East Asian",
+        "1.png;Oct-19;M;",
+        "2.png;3;M;Black",
+    ]
+    s3.create_bucket(Bucket="pipeline")
+    s3.put_object(Bucket="pipeline", Key="extra/labels.csv", Body="\n".join(rows))
+
+    def add_and_ingest(name):
+        s3.put_object(Bucket="pipeline", Key=f"extra/{name}", Body=tiny.encoded(next(faces)))
+        run(workspace, "dvc", "repro", "ingest")
+        return read_table(workspace / "artifacts/data/real.parquet").set_index("file")
+
+    before = read_table(workspace / "artifacts/data/manifest.parquet")
+    more = "more_sources: {extra: 's3://pipeline/extra'}"
+    with edited(workspace / "params.yaml", "more_sources: {}", more):
+        assert "extra/1.png" not in add_and_ingest("0.png").index
+        store = add_and_ingest("1.png")
+    assert store.loc["extra/0.png", ["race", "age_band", "age_high"]].tolist() == [
+        "asian",
+        "50-59",
+        69,
+    ]
+    assert store.loc["extra/1.png", "split"] == "unused"
+    assert store.loc["faces/" + before["file"], "split"].tolist() == before["split"].tolist()

@@ -1,6 +1,9 @@
 """Small inputs and random networks. They prove plumbing, never quality."""
 
+import functools
 import io
+import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +14,8 @@ from PIL import Image
 from fairage.core.device import best_device
 from fairage.core.labels import GENDERS, RACES, age_band
 from fairage.data.faces import Faces
-from fairage.data.ingest import IngestSettings
+from fairage.data.ingest import ingest
+from fairage.data.settings import IngestSettings
 from fairage.data.splits import SplitSettings
 from fairage.models.backbone import Backbone
 from fairage.models.classifier import Classifier, ClassifierShape
@@ -24,7 +28,9 @@ from fairage.training.loop import Schedule
 ROOT = Path(__file__).parent.parent
 DEMO_FACES = ROOT / "fairage/shipped/demo_faces.zip"
 SIZE = 32
-INGEST = IngestSettings(size=SIZE, split=SplitSettings(validation=0.2, test=0.2, seed=0))
+_CACHES = tempfile.TemporaryDirectory()
+SPLIT = SplitSettings(validation=0.2, test=0.2, seed=0)
+INGEST = IngestSettings(size=SIZE, split=SPLIT, crop="utkface")  # a blob shows no face to align
 GENERATOR = GeneratorShape(
     channels=(24, 24, 8, 8), style_dim=24, mapping_layers=2, conditional=True
 )
@@ -53,6 +59,26 @@ def write_blobs(folder, seeds):
     folder.mkdir(exist_ok=True)
     for seed in seeds:
         blob(seed).save(folder / f"{seed % 90}_{seed % 2}_{seed % 5}_{seed}.png")
+
+
+def read(*sources, settings=INGEST, **options):
+    """Ingest with a cache of its own."""
+    return ingest(sources, settings, Path(tempfile.mkdtemp(dir=_CACHES.name)), **options)
+
+
+def pixels_of(dataset):
+    return np.concatenate(list(dataset.batches(dataset.manifest)))
+
+
+def reasons_of(dataset):
+    return dict(zip(dataset.rejected["file"], dataset.rejected["reason"], strict=True))
+
+
+@functools.cache
+def demo_faces():
+    """The bundled generated faces, by file name."""
+    with zipfile.ZipFile(DEMO_FACES) as archive:
+        return {Path(n).name: Image.open(io.BytesIO(archive.read(n))) for n in archive.namelist()}
 
 
 def labelled_faces(count):

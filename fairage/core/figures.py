@@ -2,17 +2,21 @@
 
 from pathlib import Path
 
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fairage.core.storage import atomic
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 
 
 def colour(position: int) -> str:
     return COLOURS[position % len(COLOURS)]
+
+
+matplotlib.rcParams["text.parse_math"] = False  # a label with a $ in it is text
 
 
 def panels(*titles: str) -> tuple[Figure, list[Axes]]:

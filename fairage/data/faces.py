@@ -1,6 +1,7 @@
 """Faces in memory, and their Parquet store: a row per face, with its raw RGB pixels."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -8,15 +9,45 @@ from typing import Self
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
+import pyarrow.parquet as pq
 
 from fairage.core.errors import FairageError
-from fairage.core.storage import read_table, write_table
+from fairage.core.labels import MAX_AGE
+from fairage.core.pixels import Pixels
+from fairage.core.storage import read_table, write_wide_table
+
+_PART_FACES = 1024
+_OPEN_BAND_YEARS = 15  # "70+" counts as 70 to 85
+
+
+def write_faces(path: Path, table: pd.DataFrame, size: int, parts: Iterable[Pixels]) -> None:
+    stored = table.copy(deep=False)
+    stored.attrs = {**table.attrs, "size": size}
+    write_wide_table(path, stored, "pixels", parts)
+
+
+def stored_pixels(path: Path) -> Iterator[Pixels]:
+    """A store's faces in order, a part at a time."""
+    store = pq.ParquetFile(path, pre_buffer=False)
+    for part in range(store.num_row_groups):
+        cells = store.read_row_group(part, ["pixels"])["pixels"].to_pylist()
+        side = math.isqrt(len(cells[0]) // 3)
+        yield np.frombuffer(bytearray().join(cells), np.uint8).reshape(-1, side, side, 3)
+
+
+def label_years(table: pd.DataFrame) -> pd.Series:
+    """An age to train on: the label, or the middle of a band."""
+    years = table["age"].astype(float)
+    if years.notna().all():
+        return years
+    low, high = (table[end].astype(float) for end in ("age_low", "age_high"))
+    return years.fillna((low + high.where(high < MAX_AGE, low + _OPEN_BAND_YEARS)) / 2)
 
 
 @dataclass(frozen=True)
 class Faces:
     table: pd.DataFrame  # indexed 0..n-1
-    pixels: npt.NDArray[np.uint8]  # (n, size, size, 3), RGB
+    pixels: Pixels  # (n, size, size, 3)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -44,9 +75,9 @@ class Faces:
         return self.select(chosen.index)
 
     def save(self, path: Path) -> None:
-        stored = self.table.assign(pixels=[face.tobytes() for face in self.pixels])
-        stored.attrs = {**self.table.attrs, "size": self.size}
-        write_table(path, stored)
+        pixels = np.ascontiguousarray(self.pixels)
+        parts = (pixels[start : start + _PART_FACES] for start in range(0, len(self), _PART_FACES))
+        write_faces(path, self.table, self.size, parts)
 
     @classmethod
     def load(cls, path: Path) -> Self:

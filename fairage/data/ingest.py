@@ -1,91 +1,194 @@
-"""Read a source into faces with labels and a split, and list what was set aside."""
+"""Read sources into a manifest of labelled, split faces, and list what was set aside."""
 
 import hashlib
-import zipfile
-import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image
-from tqdm import tqdm
 
 from fairage.core.errors import FairageError
-from fairage.core.labels import age_band
-from fairage.core.settings import Settings
-from fairage.data.copies import copy_groups, thumbnails
-from fairage.data.decode import decode_face
-from fairage.data.faces import Faces
-from fairage.data.names import labels_from_name
-from fairage.data.sources import source_files
-from fairage.data.splits import SplitSettings, assign_splits
+from fairage.core.labels import RACES
+from fairage.core.pixels import Pixels
+from fairage.core.storage import file_sha256
+from fairage.data.cache import FaceCache
+from fairage.data.copies import THUMBNAIL_SIDE, Thumbnails, copy_groups, thumbnails
+from fairage.data.crop_files import Reading, face_aligner
+from fairage.data.crops import DETECTED, NO_FACE
+from fairage.data.inventory import take_inventory
+from fairage.data.labels import AGE_COLUMNS, in_one_vocabulary, parsed_labels
+from fairage.data.matching import match_labels
+from fairage.data.people import OPT_OUT, person_groups
+from fairage.data.settings import IngestSettings
+from fairage.data.splits import assign_splits
+from fairage.data.vocabulary import ATTRIBUTES, UNKNOWN
 
-MAX_FILE_BYTES = 100_000_000
-SIZES = (32, 64, 128, 256)
-_BAD_FILE = (
-    ValueError,
-    OSError,
-    SyntaxError,  # how Pillow reports a broken PNG
-    Image.DecompressionBombError,
-    RuntimeError,  # how zipfile reports an encrypted entry
-    zipfile.BadZipFile,
-    zlib.error,
+MANIFEST_COLUMNS = [
+    *("file", "age", "age_band", "gender", "race", "sha256", "person", "split", "synthetic"),
+    *("dataset", "age_low", "age_high", "given_race", "given_person", "given_split"),
+    *("model_labelled", "copy_group", "width", "height", "crop", "face_pixels"),
+]
+LEAST_SMOOTHNESS = 0.2  # noise and blanks are near 0; no UTKFace image is below 0.38
+_PACKAGE = Path(__file__).parent.parent
+_SHAPES_THE_PIXELS = (
+    *(f"data/{name}.py" for name in ("align", "cache", "crop_files", "cropper", "crops", "decode")),
+    *("models/aligner.py", "shipped/aligner.safetensors"),
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class IngestSettings(Settings):
-    size: int
-    split: SplitSettings
+@dataclass(frozen=True)
+class Dataset:
+    manifest: pd.DataFrame  # a row per usable image
+    rejected: pd.DataFrame  # a row per other file: `file`, `reason`, and ATTRIBUTES where known
+    cache: FaceCache
 
-    def __post_init__(self) -> None:
-        if self.size not in SIZES:
-            raise ValueError(f"size must be one of {SIZES}, not {self.size}")
+    def batches(self, rows: pd.DataFrame) -> Iterator[Pixels]:
+        """The faces of these rows of the manifest."""
+        return self.cache.batches(rows["sha256"])
 
 
 def ingest(
-    source: Path, settings: IngestSettings, earlier_manifest: pd.DataFrame | None = None
-) -> tuple[Faces, pd.DataFrame]:
-    """Return the usable faces, and a table (`file`, `reason`) of every other file.
+    sources: Sequence[str | Path],
+    settings: IngestSettings,
+    cache_folder: Path,
+    earlier_manifest: pd.DataFrame | None = None,
+    vocabulary: tuple[str, ...] | None = None,
+) -> Dataset:
+    """Images in `earlier_manifest` keep their split, unless it was made with other settings.
 
-    Images in `earlier_manifest` keep their split, unless it was made with other settings.
+    Races are put in `vocabulary`, or else in the finest that the sources share.
     """
-    faces, rejected = _read_faces(source, settings.size)
-    manifest = faces.table
-    manifest["age_band"] = age_band(manifest["age"])
-    # With no person ids in the data, a group of near copies stands for one person.
-    groups = copy_groups(thumbnails(faces.pixels))
-    first_hash = manifest["sha256"].groupby(groups).transform("min")
-    manifest["person"] = first_hash.str[:16]
-    manifest.attrs["settings"] = asdict(settings)
+    recogniser = None
+    if settings.find_people:
+        from fairage.data.embeddings import Recogniser  # loads torch
+
+        recogniser = Recogniser(OPT_OUT)
+    cache = FaceCache(cache_folder, settings.size, _cache_key(settings))
+    names = list(map(str, sources))
+    files, absent = _read_files(names, settings, cache)
+    small = _screen(files, cache)
+    unlabelled = _lacking(files)
+    small = small[_keep_only_faces(files, unlabelled.any(axis=1), cache)]
+    if unlabelled["race"].any():
+        vocabulary = RACES  # the teacher's
+    rejected = _rejected(files, absent, vocabulary)
+    usable = files["problem"] == ""
+    if not usable.any():
+        cause = (
+            f"most often, {rejected['reason'].mode()[0]}" if len(rejected) else "it has no files"
+        )
+        raise FairageError(f"{', '.join(names)} has no usable face: {cause}.")
+
+    manifest = files[usable].reset_index(drop=True)
+    _add_model_labels(manifest, unlabelled[usable].reset_index(drop=True), cache)
+    manifest["race"] = in_one_vocabulary(manifest["race"], vocabulary)
+    copies = copy_groups(small)
+    manifest["copy_group"] = _named_by_first_hash(manifest, copies)
+    manifest["person"] = _named_by_first_hash(
+        manifest, person_groups(manifest, copies, cache, recogniser)
+    )
+    split_by = {"size": settings.size, "split": asdict(settings.split)}
     earlier = {}
-    if earlier_manifest is not None and earlier_manifest.attrs["settings"] == asdict(settings):
-        earlier = dict(zip(earlier_manifest["sha256"], earlier_manifest["split"], strict=True))
+    if earlier_manifest is not None and earlier_manifest.attrs["settings"] == split_by:
+        earlier = dict(
+            zip(*(earlier_manifest[c].tolist() for c in ("sha256", "split")), strict=True)
+        )
     manifest["split"] = assign_splits(manifest, settings.split, earlier)
-    manifest["synthetic"] = False
-    return faces, rejected
+    manifest = manifest.assign(synthetic=False)[MANIFEST_COLUMNS]
+    manifest.attrs = {"settings": split_by, "find_people": settings.find_people}
+    return Dataset(manifest, rejected, cache)
 
 
-def _read_faces(source: Path, size: int) -> tuple[Faces, pd.DataFrame]:
-    rows, pixels, refusals = [], [], []
-    for file in tqdm(source_files(source), desc="ingest", unit=" files", mininterval=1):
-        name = file.name.encode(errors="backslashreplace").decode()  # Parquet holds only UTF-8
-        try:
-            labels = labels_from_name(name)
-            if file.size_bytes > MAX_FILE_BYTES:
-                raise ValueError(f"the file is above the limit of {MAX_FILE_BYTES:,} bytes")
-            content = file.read()
-            pixels.append(decode_face(content, size))
-        except _BAD_FILE as error:
-            refusals.append((name, str(error)))
-        else:
-            sha256 = hashlib.sha256(content).hexdigest()
-            rows.append({"file": name, **labels._asdict(), "sha256": sha256})
-    rejected = pd.DataFrame(sorted(refusals), columns=["file", "reason"])
-    if not rows:
-        cause = f"most often, {rejected['reason'].mode()[0]}" if refusals else "it has no files"
-        raise FairageError(f"{source} has no usable face: {cause}.")
-    faces = Faces(pd.DataFrame(rows), np.stack(pixels))
-    # Sorted, so that a folder and an archive of it give the same store.
-    return faces.select(faces.table.sort_values(["file", "sha256"]).index), rejected
+def _cache_key(settings: IngestSettings) -> str:
+    code = [file_sha256(_PACKAGE / file) for file in _SHAPES_THE_PIXELS]
+    return hashlib.sha256(repr([settings.size, settings.crop, code]).encode()).hexdigest()
+
+
+def _read_files(
+    sources: list[str], settings: IngestSettings, cache: FaceCache
+) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
+    """A row per file that is no label table, with its labels, its reading and any `problem`."""
+    matched, absent = match_labels(take_inventory(sources, settings, cache))
+    hashes = matched["sha256"].tolist()
+    cache.keep_only(set(hashes))
+    readings = pd.DataFrame(
+        [cache.readings.get(h, Reading()) for h in hashes], columns=Reading._fields
+    )
+    is_image = (matched["problem"] == "") & (readings["width"] > 0)
+    labels = parsed_labels(matched.where(is_image, ""), settings.rename)
+    problem = matched["problem"]
+    for later in (readings["problem"], matched["stray"], labels["problem"]):
+        problem = problem.where(problem != "", later)
+    several = matched["dataset"].nunique() > 1
+    files = pd.concat(
+        [matched[["dataset", "sha256"]], labels, readings.drop(columns="problem")], axis=1
+    )
+    files = files.assign(
+        file=matched["dataset"] + "/" + matched["name"] if several else matched["name"],
+        race=labels["given_race"],
+        problem=problem,
+    )
+    # Sorted, so that a folder and an archive of it give the same manifest.
+    return files.sort_values(["file", "sha256"], ignore_index=True), absent
+
+
+def _screen(files: pd.DataFrame, cache: FaceCache) -> Thumbnails:
+    """Mark the blanks and the noise. Returns the thumbnails of the files that are still usable."""
+    usable = files[files["problem"] == ""]
+    small = np.empty((len(usable), THUMBNAIL_SIDE, THUMBNAIL_SIDE), np.float32)
+    start = 0
+    for pixels in cache.batches(usable["sha256"]):
+        small[start : start + len(pixels)] = thumbnails(pixels)
+        start += len(pixels)
+    across = np.einsum("nij,nij->n", small[:, :, 1:], small[:, :, :-1])
+    down = np.einsum("nij,nij->n", small[:, 1:], small[:, :-1])
+    smooth = (across + down) / 2 >= LEAST_SMOOTHNESS
+    files.loc[usable.index[~smooth], "problem"] = f"{NO_FACE}: it is blank, or noise"
+    return small if smooth.all() else small[smooth]
+
+
+def _lacking(files: pd.DataFrame) -> pd.DataFrame:
+    """Per file and attribute, whether its whole source is without that label."""
+    return (files[list(ATTRIBUTES)] == UNKNOWN).groupby(files["dataset"]).transform("all")
+
+
+def _keep_only_faces(files: pd.DataFrame, unlabelled: pd.Series, cache: FaceCache) -> np.ndarray:
+    """Mark crops with no face, which a classifier would label. Says which usable files remain."""
+    usable = files["problem"] == ""
+    unchecked = files[usable & unlabelled & (files["crop"] != DETECTED)]
+    if len(unchecked):
+        seen = face_aligner().shows_face(cache.batches(unchecked["sha256"]))
+        files.loc[unchecked.index[~seen], "problem"] = NO_FACE
+    return (files["problem"] == "")[usable].to_numpy()
+
+
+def _rejected(
+    files: pd.DataFrame, absent: list[tuple[str, str]], vocabulary: tuple[str, ...] | None
+) -> pd.DataFrame:
+    files = files.assign(race=in_one_vocabulary(files["race"], vocabulary))
+    refused = files[files["problem"] != ""].rename(columns={"problem": "reason"})
+    listed = pd.DataFrame(absent, columns=["file", "reason"], dtype=str)
+    both = pd.concat([refused[["file", "reason", *ATTRIBUTES]], listed]).fillna(UNKNOWN)
+    return both.sort_values(["file", "reason"], ignore_index=True)
+
+
+def _add_model_labels(manifest: pd.DataFrame, lacking: pd.DataFrame, cache: FaceCache) -> None:
+    manifest["model_labelled"] = ""
+    rows = manifest.index[lacking.any(axis=1)]
+    if rows.empty:
+        return
+    from fairage.data.model_labels import guessed_labels  # loads torch
+
+    guesses = guessed_labels(cache.batches(manifest["sha256"][rows]), len(rows)).set_axis(rows)
+    for attribute in ATTRIBUTES:
+        columns = AGE_COLUMNS if attribute == "age_band" else [attribute]
+        chosen = manifest.index[lacking[attribute]]
+        manifest.loc[chosen, columns] = guesses.loc[chosen, columns]
+        manifest.loc[chosen, "model_labelled"] += f" {attribute.removesuffix('_band')}"
+    manifest["model_labelled"] = manifest["model_labelled"].str.strip()
+
+
+def _named_by_first_hash(manifest: pd.DataFrame, groups: np.ndarray) -> pd.Series:
+    ranks, hashes = pd.factorize(manifest["sha256"].str[:16], sort=True)
+    return pd.Series(hashes[pd.Series(ranks).groupby(groups).transform("min")])

@@ -1,27 +1,38 @@
-"""Labels from UTKFace-style file names: AGE_GENDER_RACE_ANYTHING.jpg."""
+"""Labels from file names, as UTKFace and FG-NET write them, and a source's own split."""
 
 import re
-from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from fairage.core.labels import GENDERS, RACES
 
-OLDEST_PLAUSIBLE_AGE = 125
 # One digit and an underscore for the race, so that a timestamp is never read as one.
-_NAME = re.compile(r"(\d{1,3})_([01])_([0-4])_")
+_UTKFACE = re.compile(r"(\d{1,3})_([01])_([0-4])_")
+_MEANT_AS_UTKFACE = re.compile(r"\d{0,3}_\d?_(\d?_)?\d{15}")
+_FGNET = re.compile(r"(\d{3})a(\d{2})[a-z]?\.", re.IGNORECASE)
+_SPLIT = re.compile(
+    r"(?:^|/)(train(?:ing)?|val(?:id|idation)?|dev|test(?:ing)?)(?:-[^/]*\.parquet|\.parquet)?/",
+    re.IGNORECASE,
+)
+NO_UTKFACE_NAME = "the name is not AGE_GENDER_RACE_... with gender 0-1 and race 0-4"
 
 
-class Labels(NamedTuple):
-    age: int
-    gender: str
-    race: str
+def labels_from_name(file: str) -> dict[str, str]:
+    """Empty if the name carries none. Raises if it is a UTKFace name that lacks a field."""
+    name = file.rpartition("/")[2]
+    if found := _UTKFACE.match(name):
+        return {"age": found[1], "gender": GENDERS[int(found[2])], "race": RACES[int(found[3])]}
+    if found := _FGNET.match(name):
+        return {"person": found[1], "age": found[2]}
+    if _MEANT_AS_UTKFACE.match(name):
+        raise ValueError(NO_UTKFACE_NAME)
+    return {}
 
 
-def labels_from_name(file: str) -> Labels:
-    match = _NAME.match(PurePosixPath(file).name)
-    if match is None:
-        raise ValueError("the name is not AGE_GENDER_RACE_... with gender 0-1 and race 0-4")
-    age, gender, race = map(int, match.groups())
-    if age > OLDEST_PLAUSIBLE_AGE:
-        raise ValueError(f"the age in the name, {age}, is above {OLDEST_PLAUSIBLE_AGE}")
-    return Labels(age, GENDERS[gender], RACES[race])
+def split_from_name(file: str) -> str:
+    """Such as `val` for val/1.jpg, or `train` for a row of train-00000-of-00002.parquet."""
+    found = _SPLIT.search(file)
+    return found[1] if found else ""
+
+
+def is_utkface_crop(file: str) -> bool:
+    """dlib's cropping tool left this mark in the names of UTKFace's aligned images."""
+    return file.endswith(".chip.jpg") and bool(_UTKFACE.match(file.rpartition("/")[2]))

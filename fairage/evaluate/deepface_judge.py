@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
+from fairage.core.deepface_models import deepface_model
 from fairage.core.device import best_device
-from fairage.evaluate.deepface_models import deepface_model
-from fairage.evaluate.judges import Pixels
+from fairage.core.pixels import Pixels
 
 INPUT_SIDE = 224
 BATCH_SIZE = 16

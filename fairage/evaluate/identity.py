@@ -1,28 +1,12 @@
-"""Likeness under dlib's face-recognition model, which no training here uses."""
+"""Likeness under dlib's face-recognition model, which gives no gradient to any training here."""
 
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
-from tqdm import tqdm
 
-from fairage.evaluate.crops import with_margin
-from fairage.evaluate.deepface_models import deepface_model
-from fairage.evaluate.judges import Pixels
+from fairage.data.embeddings import Embeddings
 
 SAME_PERSON_DISTANCE = 0.6  # dlib's own threshold
-FACE_SIDE, MARGIN = 140, 5  # UTKFace's padding of 0.2 becomes dlib's 0.25, at 150 pixels
-
-Embeddings = npt.NDArray[np.float64]
-
-
-class Recogniser:
-    def __init__(self) -> None:
-        client = deepface_model("Dlib", "facial_recognition", "`identity_people_per_group: 0`")
-        self.network = client.model.model
-
-    def embeddings(self, pixels: Pixels) -> Embeddings:
-        chips = (with_margin(face, FACE_SIDE, MARGIN) for face in tqdm(pixels, "identity"))
-        return np.array([self.network.compute_face_descriptor(chip) for chip in chips])
+OPT_OUT = "`identity_people_per_group: 0`"
 
 
 def likeness(sources: Embeddings, outputs: Embeddings) -> pd.DataFrame:

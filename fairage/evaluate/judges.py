@@ -7,9 +7,8 @@ import numpy.typing as npt
 import pandas as pd
 
 from fairage.core.labels import GENDERS, RACES
+from fairage.core.pixels import Pixels
 from fairage.models.classifier import Classifier
-
-Pixels = npt.NDArray[np.uint8]  # (n, side, side, 3), RGB
 
 
 class Judge(Protocol):

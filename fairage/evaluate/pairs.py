@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fairage.core.labels import age_band
+from fairage.data.embeddings import Recogniser
 from fairage.data.faces import Faces
-from fairage.evaluate.identity import Recogniser, likeness
+from fairage.evaluate.identity import OPT_OUT, likeness
 from fairage.evaluate.judges import BuiltInJudge
 from fairage.evaluate.kid import kid_by_cell
 from fairage.evaluate.panel import VERDICT_COLUMNS, EvaluateSettings, judges, observe
@@ -50,11 +51,11 @@ def _realism(real: Faces, aged: Faces, judge: BuiltInJudge) -> pd.DataFrame:
 
 
 def _identity(real: Faces, aged: Faces, people_per_group: int) -> pd.DataFrame:
-    """For the first few people of each group only: dlib takes about 0.1 s a face."""
+    """For the first few people of each group."""
     people = aged.table.drop_duplicates("source").groupby(["race", "gender"]).head(people_per_group)
     chosen = aged.table[aged.table["source"].isin(people["source"])]
     sources, of_pair = np.unique(chosen["source"], return_inverse=True)
-    recogniser = Recogniser()
+    recogniser = Recogniser(OPT_OUT)
     source_embeddings = recogniser.embeddings(real.pixels[sources])[of_pair]
     output_embeddings = recogniser.embeddings(aged.pixels[chosen.index])
     return likeness(source_embeddings, output_embeddings).set_axis(chosen.index)

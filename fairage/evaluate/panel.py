@@ -9,7 +9,7 @@ from fairage.data.faces import Faces
 from fairage.evaluate.deepface_judge import DeepFaceJudge
 from fairage.evaluate.detection import faces_found
 from fairage.evaluate.judges import BuiltInJudge, Judge
-from fairage.evaluate.skin_tone import skin_tone_degrees
+from fairage.profile.skin_tone import skin_tone_degrees
 
 VERDICT_COLUMNS = ["judged_race", "judged_gender", "judged_age", "skin_tone"]
 

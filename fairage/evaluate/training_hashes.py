@@ -8,9 +8,9 @@ import numpy as np
 import numpy.typing as npt
 from scipy.fft import dctn
 
+from fairage.core.pixels import Pixels
 from fairage.core.tensors import read_tensors
 from fairage.data.copies import thumbnails
-from fairage.evaluate.judges import Pixels
 
 METADATA_KEY = "training_hashes"
 BITS = 128

@@ -85,7 +85,7 @@ def judge_values(real: pd.DataFrame) -> pd.DataFrame:
                 real["judged_race"] == WHITE, scored & (real["race"] != WHITE)
             ),
             "gender_error": _share(real["judged_gender"] != real["gender"], scored),
-            "age_mae": (real["judged_age"] - real["age"]).abs().where(scored),
+            "age_mae": (real["judged_age"] - real["age"].astype(float)).abs().where(scored),
             "no_face": (~real["face_found"]).astype(float),
         }
     )

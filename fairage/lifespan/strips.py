@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
+import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 
 from fairage.core.labels import GENDERS, RACES
@@ -39,10 +40,11 @@ def group_strips(real: Faces, aged: Faces) -> list[Strip]:
             group = aged.table[(aged.table["race"] == race) & (aged.table["gender"] == gender)]
             if group.empty:
                 continue
-            source = group.loc[group["age"].between(*SHOWN_AGES).idxmax()]
+            source = group.loc[group["age"].astype(float).between(*SHOWN_AGES).idxmax()]
             rows = group[group["source"] == source["source"]]
             faces = [real.pixels[source["source"]], *aged.pixels[rows.index]]
-            captions = [f"source, {source['age']}", *map(str, rows["target_age"])]
+            known = "" if pd.isna(source["age"]) else f", {source['age']}"
+            captions = [f"source{known}", *map(str, rows["target_age"])]
             strips.append(Strip(race, gender, strip(faces, captions)))
     return strips
 

@@ -1,6 +1,6 @@
 """Counts of faces per group. Empty groups are listed too: they are the finding."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -9,17 +9,11 @@ from fairage.core.labels import AGE_BANDS, GENDERS, RACES
 LEVELS = {"race": RACES, "gender": GENDERS, "age_band": AGE_BANDS}
 
 
-def cell_counts(manifest: pd.DataFrame) -> pd.DataFrame:
-    """A row per race, gender and age band, with its number of `faces`."""
-    cells = pd.MultiIndex.from_product(list(LEVELS.values()), names=list(LEVELS))
-    counts = manifest.groupby(list(LEVELS)).size().reindex(cells, fill_value=0)
-    return counts.rename("faces").reset_index()
-
-
-def shares(cells: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    """`cell_counts` summed over the other attributes, with each group's `share` of all faces."""
-    groups = cells.groupby(list(by), sort=False, as_index=False)["faces"].sum()
-    return groups.assign(share=groups["faces"] / groups["faces"].sum())
+def cell_counts(faces: pd.DataFrame, levels: Mapping[str, Sequence[str]] = LEVELS) -> pd.DataFrame:
+    """A row per combination of the levels, with its number of `faces`."""
+    cells = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
+    counts = faces.groupby(list(levels), as_index=False).size().rename(columns={"size": "faces"})
+    return cells.to_frame(index=False).merge(counts, how="left").fillna(0).astype({"faces": int})
 
 
 def race_by(cells: pd.DataFrame, attribute: str) -> pd.DataFrame:

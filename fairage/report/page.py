@@ -1,7 +1,5 @@
-"""Assemble the report. Pictures are embedded, so the one file works anywhere, offline."""
+"""Assemble the report."""
 
-import base64
-import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
-from PIL import Image
 
 from fairage.evaluate.kid import LEAST_FACES
 from fairage.fairness.table import OVERALL, rows_where
 from fairage.fairness.wording import findings
 from fairage.lifespan.strips import Strip
+from fairage.page.grid import count_grid
+from fairage.page.render import render_page
 from fairage.profile.counts import race_by
 from fairage.report.plots import curves_plot, group_plot
-from fairage.report.tables import count_grid, group_grids, headline_grid, judge_grid
+from fairage.report.tables import group_grids, headline_grid, judge_grid
 
 DEMO_FOLDER = "fairage-demo/"  # what the bundled faces are filed under in their archive
 
@@ -49,16 +47,14 @@ def study_plots(study: Study) -> dict[str, Figure]:
 
 def render_report(study: Study, plot_files: Mapping[str, Path]) -> str:
     """`plot_files` holds the saved `study_plots`, under the same names."""
-    pages = Environment(
-        loader=PackageLoader("fairage.report", "."), autoescape=True, undefined=StrictUndefined
-    )
-    pages.filters["embedded"] = _embedded
     added = study.balance_cells.rename(columns={"synthetic": "faces"})
     identity = rows_where(study.fairness, metric="identity")
-    return pages.get_template("report.html.jinja").render(
+    return render_page(
+        "report/report.html.jinja",
         study=study,
         plots=plot_files,
-        demo=study.manifest["file"].str.startswith(DEMO_FOLDER).any(),
+        demo=study.manifest["file"].str.contains(DEMO_FOLDER).any(),
+        model_labelled=(study.manifest["model_labelled"] != "").sum(),
         judges=[_judge_section(*judge) for judge in study.fairness.groupby("judge", sort=False)],
         strip_rows=list(zip(*study.strips.values(), strict=True)),
         splits=study.manifest["split"].value_counts().to_dict(),
@@ -81,11 +77,3 @@ def _judge_section(name: str, table: pd.DataFrame) -> dict[str, object]:
             table, "By gender and age", ["gender", "race x gender", "age_band", "race x age_band"]
         ),
     }
-
-
-def _embedded(picture: Path | Image.Image) -> str:
-    if isinstance(picture, Path):
-        return "data:image/png;base64," + base64.b64encode(picture.read_bytes()).decode()
-    encoded = io.BytesIO()
-    picture.save(encoded, "JPEG", quality=92)
-    return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()

@@ -1,24 +1,13 @@
 """Views of one judge's rows of the fairness table, as grids of text for the page."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import pandas as pd
 
 from fairage.fairness.metrics import JUDGE_METRICS, PAIR_METRICS, Metric
 from fairage.fairness.table import BASELINE, GROUP_COLUMNS, OVERALL, rows_where
 from fairage.fairness.wording import amount, interval
-
-
-class Cell(NamedTuple):
-    text: str
-    detail: str = ""
-
-
-class Grid(NamedTuple):
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[tuple[str, Sequence[Cell]]]
+from fairage.page.grid import Cell, Grid
 
 
 def _cell(row: pd.Series, metric: Metric) -> Cell:
@@ -74,8 +63,3 @@ def _grid(title: str, columns: dict[str, tuple[pd.DataFrame, Metric]]) -> Grid:
     groups, _ = next(iter(columns.values()))
     names = [_group_name(row) for _, row in groups.iterrows()]
     return Grid(title, list(columns), list(zip(names, zip(*cells, strict=True), strict=True)))
-
-
-def count_grid(title: str, counts: pd.DataFrame) -> Grid:
-    rows = [(str(name), [Cell(f"{n:,}") for n in row]) for name, row in counts.iterrows()]
-    return Grid(title, list(counts.columns), rows)

@@ -12,7 +12,7 @@ from torch import Tensor
 from fairage.core.device import best_device, to_images
 from fairage.core.errors import FairageError
 from fairage.core.labels import GENDERS, MAX_AGE, RACES
-from fairage.data.faces import Faces
+from fairage.data.faces import Faces, label_years
 
 
 class Batch(NamedTuple):
@@ -26,7 +26,7 @@ def label_tensors(table: pd.DataFrame) -> tuple[Tensor, Tensor, Tensor]:
     """Race, gender and age, as in `Batch`, on the device."""
     race = torch.tensor(pd.Index(RACES).get_indexer(table["race"]))
     gender = torch.tensor(pd.Index(GENDERS).get_indexer(table["gender"]))
-    age_years = torch.tensor(table["age"].to_numpy(np.float32)).clamp(max=MAX_AGE)
+    age_years = torch.tensor(label_years(table).to_numpy(np.float32)).clamp(max=MAX_AGE)
     return race.to(best_device()), gender.to(best_device()), age_years.to(best_device())
 
 

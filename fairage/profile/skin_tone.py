@@ -3,12 +3,13 @@
 import numpy as np
 import numpy.typing as npt
 
-from fairage.evaluate.judges import Pixels
+from fairage.core.pixels import Pixels
 
 # As shares of the side of UTKFace's crop: below the eyes, above the mouth, beside the nose.
 CHEEK_ROWS = (0.44, 0.58)
 CHEEK_COLUMNS = ((0.20, 0.34), (0.66, 0.80))
 LEAST_CHROMA = 3.0  # a grey photograph has no angle
+DARK_BELOW_DEGREES, LIGHT_ABOVE_DEGREES = -30, 41  # the classes of Del Bino et al. 2006
 # Linear sRGB to CIE XYZ, each row divided by the D65 white.
 _TO_XYZ = np.array(
     [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]

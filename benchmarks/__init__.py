@@ -1,0 +1,1 @@
+"""Timings beside a peer, in one run. They are not tests."""

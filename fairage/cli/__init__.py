@@ -1,0 +1,27 @@
+"""The `fairage` command. A module per subcommand, which imports its work only when it runs."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from fairage.cli import profile
+from fairage.core.errors import FairageError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the hub client is imported
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a letter of a file name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    parser = argparse.ArgumentParser(
+        prog="fairage", description="Measure how face-aging models change perceived race."
+    )
+    profile.add_command(parser.add_subparsers(required=True, metavar="COMMAND"))
+    options = parser.parse_args(arguments)
+    try:
+        options.run(options)
+    except (FairageError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,60 @@
+"""Where the models' crop, which is UTKFace's, lies in the images of other aligned datasets."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+import numpy.typing as npt
+
+from fairage.core.pixels import Pixels
+
+Box = npt.NDArray[np.float64]  # (2, 3), as in `fairage.models.aligner`
+CropName = Literal["auto", "detect", "utkface", "fairface", "fairface_wide", "ffhq"]
+
+AUTO, DETECTED, OWN_CROP = "auto", "detect", "utkface"
+NO_FACE = "no face was found"
+MAX_ASPECT_RATIO = 1.05
+
+
+def _upright(side: float, right: float, down: float) -> Box:
+    return np.array([[side, 0, right], [0, side, down]], float)
+
+
+KNOWN_CROPS = {
+    OWN_CROP: _upright(1, 0, 0),
+    # The median over FairFace's training images of the box that gives UTKFace's crop.
+    "fairface": _upright(0.93, 0, -0.01),
+    # The same faces with dlib's padding at 1.25, not 0.25.
+    "fairface_wide": _upright(0.93 * 1.5 / 3.5, 0, -0.01 * 1.5 / 3.5),
+    # FFHQ's alignment rule, applied to the mean eyes and mouth of UTKFace.
+    "ffhq": _upright(0.644, 0.009, 0.209),
+}
+
+
+def is_square(width: int, height: int) -> bool:
+    return max(width, height) <= MAX_ASPECT_RATIO * min(width, height)
+
+
+def cut(image: Pixels, box: Box, size: int) -> Pixels:
+    """(size, size, 3). The box's coordinates span the square in the middle of `image`.
+
+    Where the box leaves the image, the edge is repeated.
+    """
+    height, width = image.shape[:2]
+    if box is KNOWN_CROPS[OWN_CROP] and size <= height == width < 2 * size:
+        return np.asarray(cv2.resize(image, (size, size)))  # the common case, much faster
+    half_side = min(height, width) / 2
+    linear = box[:, :2] * half_side * 2 / size  # from output pixels to the image's
+    centre = box[:, 2] * half_side + (width / 2, height / 2)
+    # Bilinear sampling aliases unless it shrinks by less than two.
+    if (shrink := int(np.hypot(*linear[0]) + 1e-6)) > 1:
+        whole_blocks = image[: height - height % shrink, : width - width % shrink]
+        smaller = width // shrink, height // shrink
+        image = np.asarray(cv2.resize(whole_blocks, smaller, interpolation=cv2.INTER_AREA))
+        linear, centre = linear / shrink, centre / shrink
+    shift = centre - 0.5 - linear.sum(axis=1) * (size - 1) / 2
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if shrink else cv2.INTER_CUBIC)
+    matrix = np.column_stack([linear, shift])
+    return np.asarray(
+        cv2.warpAffine(image, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    )

@@ -1,0 +1,1 @@
+"""What all HTML reports share: the layout, tables of text, and embedded pictures."""
