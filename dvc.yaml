@@ -8,23 +8,25 @@ stages:
     params: [preset, backbone, arms, 'presets.${preset}']
     deps: [
       # code
-      tasks/check.py, tasks/paths.py, tasks/pinned.py, tasks/stage.py, fairage/balance,
-      fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
-      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/align.py, fairage/data/cache.py, fairage/data/copies.py,
-      fairage/data/crop_files.py, fairage/data/crops.py, fairage/data/decode.py,
-      fairage/data/embeddings.py, fairage/data/faces.py, fairage/data/files.py,
-      fairage/data/people.py, fairage/data/settings.py, fairage/data/splits.py,
-      fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
-      fairage/lifespan/aging.py, fairage/models, fairage/pretrain/autoencoder.py,
-      fairage/pretrain/classifier.py, fairage/profile/counts.py, fairage/profile/settings.py,
-      fairage/profile/skin_tone.py, fairage/train, fairage/training,
+      tasks/arm.py, tasks/check.py, tasks/paths.py, tasks/pinned.py, tasks/resume.py,
+      tasks/stage.py, fairage/balance, fairage/core/deepface_models.py, fairage/core/device.py,
+      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/align.py,
+      fairage/data/cache.py, fairage/data/copies.py, fairage/data/crop_files.py,
+      fairage/data/crops.py, fairage/data/decode.py, fairage/data/embeddings.py,
+      fairage/data/faces.py, fairage/data/files.py, fairage/data/people.py,
+      fairage/data/settings.py, fairage/data/splits.py, fairage/evaluate/deepface_judge.py,
+      fairage/evaluate/detection.py, fairage/evaluate/identity.py, fairage/evaluate/judges.py,
+      fairage/evaluate/panel.py, fairage/lifespan/aging.py, fairage/models,
+      fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/profile/counts.py,
+      fairage/profile/settings.py, fairage/profile/skin_tone.py, fairage/study/settings.py,
+      fairage/train, fairage/training,
     ]
     outs:
       - artifacts/checked.json
-      - artifacts/profile_settings.json
+      - artifacts/sections/profile.json
+      - artifacts/sections/study.json
       - artifacts/sources/_none.json
 
   watch:
@@ -46,13 +48,23 @@ stages:
     deps: [
       artifacts/checked.json, '${source}', artifacts/sources, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors, fairage/models/shipped.py, fairage/models/shipped.py,
+      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       # code
       tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
-      fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/data, fairage/models/aligner.py,
-      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/recogniser.py,
-      fairage/models/shipped.py, fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/ages.py, fairage/data/align.py, fairage/data/cache.py, fairage/data/copies.py,
+      fairage/data/crop_files.py, fairage/data/cropper.py, fairage/data/crops.py,
+      fairage/data/decode.py, fairage/data/embeddings.py, fairage/data/faces.py,
+      fairage/data/files.py, fairage/data/ingest.py, fairage/data/inventory.py,
+      fairage/data/label_tables.py, fairage/data/labels.py, fairage/data/matching.py,
+      fairage/data/model_labels.py, fairage/data/names.py, fairage/data/parquet_images.py,
+      fairage/data/people.py, fairage/data/s3.py, fairage/data/settings.py, fairage/data/sources.py,
+      fairage/data/splits.py, fairage/data/store.py, fairage/data/tables.py,
+      fairage/data/vocabulary.py, fairage/models/aligner.py, fairage/models/backbone.py,
+      fairage/models/classifier.py, fairage/models/recogniser.py, fairage/models/shipped.py,
+      fairage/models/trunk.py, fairage/models/weights.py,
     ]
     outs:
       - artifacts/data/real.parquet
@@ -65,20 +77,21 @@ stages:
     cmd: python -m tasks.profile
     deps: [
       artifacts/data/manifest.parquet, artifacts/data/real.parquet, artifacts/data/rejected.parquet,
-      artifacts/profile_settings.json, fairage/shipped/aligner.safetensors,
+      artifacts/sections/profile.json, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
+      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py,
       # code
       tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/figures.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/ages.py, fairage/data/align.py,
-      fairage/data/crop_files.py, fairage/data/crops.py, fairage/data/decode.py,
-      fairage/data/faces.py, fairage/data/files.py, fairage/data/labels.py,
-      fairage/data/settings.py, fairage/data/splits.py, fairage/data/tables.py,
-      fairage/data/vocabulary.py, fairage/models/aligner.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/shipped.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/page, fairage/profile,
+      fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/ages.py, fairage/data/align.py, fairage/data/crop_files.py,
+      fairage/data/crops.py, fairage/data/decode.py, fairage/data/faces.py, fairage/data/files.py,
+      fairage/data/labels.py, fairage/data/settings.py, fairage/data/splits.py,
+      fairage/data/tables.py, fairage/data/vocabulary.py, fairage/models/aligner.py,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/shipped.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/page, fairage/profile,
     ]
     outs:
       - artifacts/profile
@@ -91,12 +104,15 @@ stages:
       artifacts/data/real.parquet, artifacts/within_limits.json,
       # code
       tasks/paths.py, tasks/pinned.py, tasks/pretrain_autoencoder.py, tasks/resume.py,
-      tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
-      fairage/models/backbone.py, fairage/models/discriminator.py, fairage/models/encoder.py,
-      fairage/models/generator.py, fairage/models/layers.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/pretrain/autoencoder.py, fairage/training,
+      tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/discriminator.py,
+      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
+      fairage/models/loss_networks.py, fairage/models/official.py, fairage/models/sam.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/autoencoder.py,
+      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
+      fairage/training/optimiser.py,
     ]
     outs:
       - artifacts/frozen/synthesis.safetensors
@@ -110,12 +126,14 @@ stages:
       artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
       # code
       tasks/paths.py, tasks/pinned.py, tasks/pretrain_mapping.py, tasks/resume.py, tasks/stage.py,
-      fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
-      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/encoder.py,
-      fairage/models/generator.py, fairage/models/layers.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/pretrain/mapping.py, fairage/training,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
+      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/mapping.py,
+      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
+      fairage/training/optimiser.py,
     ]
     outs:
       - artifacts/frozen/generator.safetensors
@@ -129,11 +147,13 @@ stages:
         artifacts/data/real.parquet, artifacts/within_limits.json,
         # code
         tasks/paths.py, tasks/pinned.py, tasks/pretrain_classifier.py, tasks/resume.py,
-        tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-        fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+        tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
+        fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+        fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+        fairage/data/crops.py, fairage/data/faces.py, fairage/data/views.py,
         fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
-        fairage/models/weights.py, fairage/pretrain/classifier.py, fairage/training,
+        fairage/models/weights.py, fairage/pretrain/classifier.py, fairage/training/batches.py,
+        fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
       ]
       outs:
         - artifacts/frozen/${item}.safetensors
@@ -146,12 +166,12 @@ stages:
       artifacts/frozen/teacher.safetensors,
       # code
       tasks/balance.py, tasks/paths.py, tasks/stage.py, fairage/balance, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/labels.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/copies.py, fairage/data/faces.py,
-      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/generator.py,
-      fairage/models/layers.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/profile/counts.py, fairage/training/batches.py,
+      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
+      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
+      fairage/models/generator.py, fairage/models/layers.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/profile/counts.py, fairage/training/batches.py,
     ]
     outs:
       - artifacts/data/balanced.parquet
@@ -167,13 +187,16 @@ stages:
         artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
         artifacts/frozen/selector.safetensors,
         # code
-        tasks/paths.py, tasks/resume.py, tasks/stage.py, tasks/train.py, fairage/core/device.py,
-        fairage/core/errors.py, fairage/core/labels.py, fairage/core/parsing.py,
-        fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
-        fairage/core/tensors.py, fairage/data/faces.py, fairage/models/backbone.py,
-        fairage/models/classifier.py, fairage/models/encoder.py, fairage/models/generator.py,
-        fairage/models/layers.py, fairage/models/sam.py, fairage/models/trunk.py,
-        fairage/models/weights.py, fairage/train, fairage/training,
+        tasks/arm.py, tasks/paths.py, tasks/pinned.py, tasks/resume.py, tasks/stage.py,
+        tasks/train.py, fairage/core/deepface_models.py, fairage/core/device.py,
+        fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
+        fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+        fairage/models/backbone.py, fairage/models/classifier.py,
+        fairage/models/deepface_networks.py, fairage/models/discriminator.py,
+        fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
+        fairage/models/loss_networks.py, fairage/models/official.py, fairage/models/sam.py,
+        fairage/models/trunk.py, fairage/models/weights.py, fairage/train, fairage/training,
       ]
       outs:
         - artifacts/train/${key}.safetensors
@@ -188,11 +211,11 @@ stages:
         artifacts/frozen/encoder.safetensors, 'artifacts/train/${key}.safetensors',
         # code
         tasks/lifespan.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
-        fairage/core/errors.py, fairage/core/labels.py, fairage/core/parsing.py,
-        fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
-        fairage/core/tensors.py, fairage/data/faces.py, fairage/lifespan, fairage/models/encoder.py,
-        fairage/models/generator.py, fairage/models/layers.py, fairage/models/sam.py,
-        fairage/models/trunk.py, fairage/models/weights.py,
+        fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
+        fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py, fairage/lifespan,
+        fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
+        fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py,
       ]
       outs:
         - artifacts/lifespan/${key}
@@ -206,12 +229,13 @@ stages:
       artifacts/frozen/selector.safetensors, artifacts/frozen/judge.safetensors,
       # code
       tasks/judge_sources.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
-      fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
-      fairage/data/faces.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-      fairage/evaluate/judges.py, fairage/evaluate/panel.py, fairage/evaluate/training_hashes.py,
-      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/copies.py, fairage/data/crops.py, fairage/data/faces.py, fairage/data/views.py,
+      fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py, fairage/evaluate/judges.py,
+      fairage/evaluate/panel.py, fairage/evaluate/training_hashes.py, fairage/models/backbone.py,
+      fairage/models/classifier.py, fairage/models/deepface_networks.py, fairage/models/trunk.py,
       fairage/models/weights.py, fairage/profile/skin_tone.py,
     ]
     outs:
@@ -227,14 +251,16 @@ stages:
         artifacts/judged_sources.parquet, 'artifacts/lifespan/${key}',
         # code
         tasks/evaluate.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
-        fairage/core/device.py, fairage/core/errors.py, fairage/core/labels.py,
-        fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/embeddings.py,
-        fairage/data/faces.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
+        fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
+        fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+        fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+        fairage/data/crops.py, fairage/data/embeddings.py, fairage/data/faces.py,
+        fairage/data/views.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
         fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
         fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/models/backbone.py,
-        fairage/models/classifier.py, fairage/models/recogniser.py, fairage/models/trunk.py,
-        fairage/models/weights.py, fairage/profile/skin_tone.py,
+        fairage/models/classifier.py, fairage/models/deepface_networks.py,
+        fairage/models/recogniser.py, fairage/models/trunk.py, fairage/models/weights.py,
+        fairage/profile/skin_tone.py,
       ]
       outs:
         - artifacts/evaluate/${key}
@@ -246,7 +272,8 @@ stages:
       artifacts/judged_sources.parquet, artifacts/evaluate,
       # code
       tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/storage.py,
+      fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
+      fairage/core/pixels.py, fairage/core/storage.py, fairage/data/faces.py,
       fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/table.py,
       fairage/profile/counts.py,
     ]
@@ -262,10 +289,10 @@ stages:
       artifacts/balance, artifacts/train, artifacts/lifespan, artifacts/fairness,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/figures.py, fairage/core/labels.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/faces.py, fairage/evaluate/kid.py, fairage/fairness, fairage/lifespan/strips.py,
-      fairage/page, fairage/profile/counts.py, fairage/report,
+      fairage/core/figures.py, fairage/core/frames.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/faces.py, fairage/evaluate/kid.py, fairage/fairness,
+      fairage/lifespan/strips.py, fairage/page, fairage/profile/counts.py, fairage/report,
     ]
     outs:
       - reports/report.html
@@ -280,9 +307,57 @@ stages:
       artifacts/fairness, reports,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/stage.py, tasks/tracking.py,
-      fairage/core/errors.py, fairage/core/labels.py, fairage/core/parsing.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/fairness, fairage/profile/counts.py,
+      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/faces.py, fairage/fairness, fairage/profile/counts.py,
     ]
+
+  # These two do nothing unless the preset has a `study` section.
+  study_runs:
+    cmd: python -m tasks.study_runs
+    params: [preset, backbone, 'presets.${preset}.train', 'presets.${preset}.lifespan', 'presets.${preset}.evaluate']
+    deps: [
+      artifacts/sections/study.json, artifacts/data/real.parquet, artifacts/data/balanced.parquet,
+      artifacts/frozen, artifacts/judged_sources.parquet,
+      # code
+      tasks/arm.py, tasks/paths.py, tasks/pinned.py, tasks/resume.py, tasks/stage.py,
+      tasks/study_pool.py, tasks/study_runs.py, fairage/core/deepface_models.py,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/crops.py, fairage/data/embeddings.py, fairage/data/faces.py,
+      fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
+      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
+      fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/lifespan,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/deepface_networks.py,
+      fairage/models/discriminator.py, fairage/models/encoder.py, fairage/models/generator.py,
+      fairage/models/layers.py, fairage/models/loss_networks.py, fairage/models/official.py,
+      fairage/models/recogniser.py, fairage/models/sam.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/profile/skin_tone.py, fairage/study/settings.py,
+      fairage/train, fairage/training,
+    ]
+    outs:
+      # Kept between runs, so that a study goes on from the arm and seed at which it stopped.
+      - artifacts/study/runs: {persist: true}
+
+  study:
+    cmd: python -m tasks.study
+    deps: [
+      artifacts/sections/study.json, artifacts/study/runs, artifacts/data/real.parquet,
+      artifacts/frozen, artifacts/judged_sources.parquet,
+      # code
+      tasks/paths.py, tasks/provenance.py, tasks/stage.py, tasks/study.py, tasks/study_results.py,
+      tasks/tracking.py, fairage/balance, fairage/core, fairage/data/copies.py,
+      fairage/data/crops.py, fairage/data/faces.py, fairage/evaluate/judges.py, fairage/fairness,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/deepface_networks.py,
+      fairage/models/generator.py, fairage/models/layers.py, fairage/models/loss_networks.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/counts.py, fairage/study,
+      fairage/train/likeness.py, fairage/train/losses.py, fairage/train/preservation.py,
+      fairage/train/settings.py, fairage/train/teachers.py, fairage/training/batches.py,
+      fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
+    ]
+    outs:
+      - artifacts/study/results
 
 metrics:
   - reports/metrics.json

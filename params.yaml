@@ -8,8 +8,19 @@ backbone: timm/resnet18.a1_in1k
 
 # Every arm gets the same frozen parts and training budget, and is compared with `baseline`.
 arms:
-  baseline: {data: real, race_weight: 0, carry_detail: false}
-  fair: {data: balanced, race_weight: 0.1, carry_detail: true}
+  baseline: &baseline {data: real, race_weight: 0, carry_detail: false}
+  fair: &fair
+    data: balanced
+    race_weight: 0.18
+    carry_detail: true
+    form: rivals
+    equal_races: true
+    keep_age_share: 0.1
+    colour_gradient: 0.3
+    detail_fade: 0.15
+    # A firm race loss makes aging less the easy way out, so the aging terms are raised with it.
+    weights: {aging: 30, aging_absolute: 3, pixel: 0.75, pixel_crop: 3, perceptual: 0.1,
+              perceptual_crop: 0.6, w_norm: 0.001, tone: 5, realism: 0.07}
 
 # A section per stage. docs/settings.md describes each key.
 presets:
@@ -17,8 +28,8 @@ presets:
     ingest:
       size: 64
       split: {validation: 0.1, test: 0.3, seed: 0} # nothing frozen is trained, so test can be large
-    pretrain:
-      autoencoder:
+    pretrain: &shipped
+      autoencoder: &autoencoder
         synthesis_file:
           file: fairage/shipped/generator.safetensors
           sha256: 67e8e9af93088b206508109fb0e6ea0ce8a9d9d2cd9669e57d70cc637c5329b3
@@ -28,24 +39,45 @@ presets:
       mapping:
         file: fairage/shipped/generator.safetensors
         sha256: 67e8e9af93088b206508109fb0e6ea0ce8a9d9d2cd9669e57d70cc637c5329b3
-      teacher:
+      teacher: &teacher
         file: fairage/shipped/teacher.safetensors
         sha256: d3f3e79961ee2ab752139118aa38c7e8a3eb65b5438cf5424df7cd3d5a287b50
-      selector:
+      selector: &selector
         file: fairage/shipped/selector.safetensors
         sha256: b9d18f30a856c7c2b5ae7548c08f4a2ab68dd90ee494d3fe9f2993e78d5f21cb
-      judge:
+      judge: &judge
         file: fairage/shipped/judge.safetensors
         sha256: fe8bfbf4838f7d64a7fbf99dd5c4a9681030a6bab4d0d6b6d32e6c56e5e4a0a3
     balance: {faces_per_cell: 10, truncation: 0.7, seed: 0}
     train:
-      weights: {pixel: 0.25, pixel_crop: 1, perceptual: 0.05, perceptual_crop: 0.3, identity: 0.1,
-                w_norm: 0.001, aging: 20, cycle: 1}
+      # SAM's weights. The perceptual ones are halved, as this distance is not LPIPS.
+      weights: &weights {pixel: 0.25, pixel_crop: 1, perceptual: 0.05, perceptual_crop: 0.3,
+                         identity: 0.1, w_norm: 0.005, aging: 5, cycle: 1}
+      cycle_share: 0.25
       oldest_target: 90
       validation_faces: 32
       schedule: {steps: 160, batch_size: 8, learning_rate: 0.0015, seed: 0}
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 25}
     evaluate: {deepface: false, identity_people_per_group: 0}
+
+  # Your faces, however few, and your own names for their groups.
+  finetune:
+    ingest: {size: 64, split: {validation: 0.15, test: 0.25, seed: 0}, own_races: true, find_people: true}
+    pretrain:
+      autoencoder: *autoencoder
+      mapping: {steps: 1500, batch_size: 512, learning_rate: 0.002, seed: 0}
+      teacher: {start_from: *teacher, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 1}}
+      selector: {start_from: *selector, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 2}}
+      judge: {start_from: *judge, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 3}}
+    balance: {faces_per_cell: 20, truncation: 0.7, seed: 0}
+    train: &short_training
+      weights: *weights
+      cycle_share: 0.25
+      oldest_target: 90
+      validation_faces: 40
+      schedule: {steps: 400, batch_size: 16, learning_rate: 0.0015, seed: 0}
+    lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 50}
+    evaluate: {deepface: true, identity_people_per_group: 15}
 
   cpu:
     ingest:
@@ -66,21 +98,74 @@ presets:
       mapping: {steps: 2500, batch_size: 512, learning_rate: 0.002, seed: 0}
       teacher:
         architecture: resnet
-        schedule: {steps: 1500, batch_size: 64, learning_rate: 0.002, seed: 1}
+        second: squeeze_excite # two unlike networks are much harder to fool than one
+        schedule: {steps: 2000, batch_size: 64, learning_rate: 0.002, seed: 1}
       selector:
-        architecture: squeeze_excite
-        schedule: {steps: 1800, batch_size: 64, learning_rate: 0.002, seed: 2}
+        architecture: plain
+        schedule: {steps: 2500, batch_size: 64, learning_rate: 0.002, seed: 2}
       judge:
         architecture: plain
-        schedule: {steps: 3500, batch_size: 64, learning_rate: 0.002, seed: 3}
+        schedule: {steps: 9000, batch_size: 64, learning_rate: 0.002, seed: 3}
     balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
     train:
-      # SAM's weights, but for four. The perceptual ones are halved, as this distance is not
-      # LPIPS. At SAM's aging weight, 5, the fair arm aged too little; w_norm is eased with it.
-      weights: {pixel: 0.25, pixel_crop: 1, perceptual: 0.05, perceptual_crop: 0.3, identity: 0.1,
-                w_norm: 0.001, aging: 20, cycle: 1}
+      weights: *weights
+      cycle_share: 0.25
       oldest_target: 90 # the teacher has seen too few older faces to ask for them
       validation_faces: 256
       schedule: {steps: 1000, batch_size: 16, learning_rate: 0.001, seed: 0}
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
     evaluate: {deepface: true, identity_people_per_group: 15}
+
+  # The official checkpoints, on a GPU. docs/settings.md says where to get the files.
+  official:
+    ingest: {size: 256, frame: ffhq, split: {validation: 0.05, test: 0.05, seed: 0}, find_people: true}
+    pretrain:
+      autoencoder:
+        official_generator: {file: pretrained/stylegan2-ffhq-config-f.pt}
+        official_encoder: {file: pretrained/psp_ffhq_encode.pt}
+      mapping: null
+      teacher: *teacher
+      selector: *selector
+      judge: *judge
+    balance: {faces_per_cell: 0, truncation: 0.7, seed: 0} # this generator takes no labels
+    train:
+      files:
+        arcface: {file: pretrained/model_ir_se50.pth}
+        dex: {file: pretrained/dex_age_classifier.pth}
+        alexnet: {file: pretrained/alexnet-owt-7be5be79.pth}
+        lpips: {file: pretrained/alex.pth}
+        start_from: null # {file: pretrained/sam_ffhq_aging.pt} fine-tunes it
+      teachers: {age: [dex], race: [deepface]}
+      weights: {pixel: 0.25, pixel_crop: 1, perceptual: 0.1, perceptual_crop: 0.6, identity: 0.1,
+                w_norm: 0.005, aging: 5, cycle: 1}
+      optimiser: ranger
+      oldest_target: 100
+      validation_faces: 256
+      schedule: {steps: 60000, batch_size: 6, learning_rate: 0.0001, seed: 0}
+    lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
+    evaluate: {deepface: false, identity_people_per_group: 120} # here DeepFace is a teacher
+
+  # What the race loss does, on UTKFace with the shipped frozen parts: uv run dvc repro study
+  study:
+    ingest: {size: 64, split: {validation: 0.1, test: 0.1, seed: 0}, find_people: true}
+    pretrain: *shipped
+    balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
+    train: *short_training
+    lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
+    evaluate: {deepface: false, identity_people_per_group: 15} # DeepFace would take days on a CPU
+    study:
+      seeds: [0, 1, 2]
+      arms:
+        baseline: *baseline
+        race_loss: &race_loss {<<: *baseline, form: rivals, race_weight: 0.012}
+        balanced: {<<: *baseline, data: balanced, equal_races: true}
+        both: {<<: *race_loss, data: balanced, equal_races: true}
+        fair: *fair
+        fair_no_race_loss: {<<: *fair, race_weight: 0}
+        fine_tuned: *race_loss
+        race_and_gender: {<<: *race_loss, preserve: {gender: 0.012}}
+      fine_tune: {fine_tuned: baseline}
+      sweep:
+        published: [0.1, 1, 15]
+        label: [0.03, 0.3]
+        rivals: [0.004, 0.04, 0.4, 15]

@@ -1,104 +1,158 @@
 """Stage: find a bad setting or a missing model now, not an hour into the run."""
 
 import re
-from dataclasses import asdict
 from typing import get_args
 
 from fairage.balance.top_up import BalanceSettings
 from fairage.core.errors import FairageError
+from fairage.core.frames import CLASSIFIED_SIDE, OWN_FRAME
 from fairage.core.storage import write_json
 from fairage.core.tensors import read_tensors
+from fairage.data import people
 from fairage.data.embeddings import Recogniser
 from fairage.data.files import is_label_table
-from fairage.data.people import OPT_OUT as NO_PEOPLE
 from fairage.data.settings import IngestSettings
+from fairage.evaluate import identity
 from fairage.evaluate.deepface_judge import DeepFaceJudge
-from fairage.evaluate.identity import OPT_OUT as NO_IDENTITY
 from fairage.evaluate.panel import EvaluateSettings
 from fairage.lifespan.aging import LifespanSettings
 from fairage.models.backbone import backbone_file
 from fairage.pretrain.autoencoder import AutoencoderSettings
 from fairage.pretrain.classifier import ClassifierSettings, Role
 from fairage.profile.settings import ProfileSettings
-from fairage.train.recipe import ArmSettings, TrainSettings
-from fairage.training.loop import Schedule
-from tasks import paths
-from tasks.pinned import PinnedAutoencoder, PinnedFile, autoencoder_settings, part_settings
-from tasks.stage import in_preset, params, raw_setting, run, setting, sources
+from fairage.study.settings import StudySettings
+from fairage.train.settings import ArmSettings
+from tasks import paths, pinned
+from tasks.arm import TrainSection, deepface_networks
+from tasks.stage import (
+    in_preset,
+    optional_section,
+    params,
+    raw_section,
+    raw_setting,
+    run,
+    setting,
+    sources,
+)
 
 TOP_LEVEL = {"preset", "source", "more_sources", "backbone", "arms", "presets"}
 SECTIONS = {
     "ingest": IngestSettings,
     "balance": BalanceSettings,
-    "train": TrainSettings,
+    "train": TrainSection,
     "lifespan": LifespanSettings,
     "evaluate": EvaluateSettings,
 }
+OPTIONAL_SECTIONS = {"profile": ProfileSettings, "study": StudySettings}
 ROLES = get_args(Role)
+
+ClassifierPart = ClassifierSettings | pinned.PinnedFile | pinned.Adapted
 
 
 def main() -> None:
     check_settings()
-    backbone_file(setting("backbone", str))
-    evaluate = setting(in_preset("evaluate"), EvaluateSettings)
-    if evaluate.deepface:
-        DeepFaceJudge()
-    if evaluate.identity_people_per_group:
-        Recogniser(NO_IDENTITY)
-    if setting(in_preset("ingest"), IngestSettings).find_people:
-        Recogniser(NO_PEOPLE)
+    check_files()
+    _check_outside_models()
     write_json(paths.CHECKED, {})  # always the same, so that passing again reruns nothing
     write_json(paths.WATCHED / "_none.json", {})  # ingest depends on this folder, so it must exist
-    # A stage cannot depend on a key that may be absent, so the profile gets its section as a file.
-    write_json(paths.PROFILE_SETTINGS, {"settings": asdict(_profile_settings())})
-
-
-def _profile_settings() -> ProfileSettings:
-    given = "profile" in raw_setting(f"presets.{raw_setting('preset')}")
-    return setting(in_preset("profile"), ProfileSettings) if given else ProfileSettings()
+    for name in OPTIONAL_SECTIONS:  # a stage cannot depend on a key that may be absent
+        write_json(paths.SECTIONS / f"{name}.json", {"settings": raw_section(name)})
 
 
 def check_settings() -> None:
     _only_keys("the top level", params(), TOP_LEVEL)
     preset = f"presets.{raw_setting('preset')}"
-    _only_keys(preset, raw_setting(preset), {"pretrain", "profile", *SECTIONS})
+    _only_keys(preset, raw_setting(preset), {"pretrain", *SECTIONS, *OPTIONAL_SECTIONS})
     pretrain = in_preset("pretrain")
     _only_keys(pretrain, raw_setting(pretrain), {"autoencoder", "mapping", *ROLES})
     for section, kind in SECTIONS.items():
         setting(in_preset(section), kind)
-    _profile_settings()
+    for section, optional_kind in OPTIONAL_SECTIONS.items():
+        optional_section(section, optional_kind)
     if all(map(is_label_table, sources())):  # DVC would not see its images change
         raise FairageError("`source` is a label table. Name the folder of its images instead.")
     arms = setting("arms", dict[str, ArmSettings])
     for what, names in (("arm", arms), ("source", params().get("more_sources", ()))):
         for name in names:
-            if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+            if not re.fullmatch(r"[a-z][a-z0-9_]*", str(name)):
                 raise FairageError(
                     f"Name the {what} {name!r} with lower-case letters, digits and _."
                 )
-    _check_frozen_parts(setting(in_preset("ingest"), IngestSettings).size)
+    judges = setting(in_preset("evaluate"), EvaluateSettings).deepface
+    if judges and _taught_by_deepface() - {"expression"}:
+        raise FairageError(
+            "DeepFace cannot both teach and judge. Set `deepface: false` under evaluate."
+        )
+    if (
+        pinned.mapping_settings() is None
+        and setting(in_preset("balance"), BalanceSettings).faces_per_cell
+    ):
+        raise FairageError(
+            "With no `mapping`, faces cannot be drawn by label. Set `faces_per_cell: 0`."
+        )
 
 
-def _check_frozen_parts(size: int) -> None:
-    classifiers = {role: part_settings(role, ClassifierSettings) for role in ROLES}
-    autoencoder = autoencoder_settings(AutoencoderSettings)
-    parts = [*classifiers.values(), part_settings("mapping", Schedule)]
-    if isinstance(autoencoder, PinnedAutoencoder):
-        parts += [autoencoder.synthesis_file, autoencoder.encoder_file]
-    for part in parts:
-        if isinstance(part, PinnedFile):
-            part.verify()
-            if read_tensors(part.file)[1]["shape"].get("size", size) != size:
-                raise FairageError(f"{part.file} was not trained at ingest's size, {size}.")
-    teacher, judge = (_architecture(classifiers[role]) for role in ("teacher", "judge"))
-    if teacher == judge:
-        raise FairageError(f"The teacher and the judge are both {judge}. They must differ.")
+def check_files() -> None:
+    ingest = setting(in_preset("ingest"), IngestSettings)
+    classifiers = {role: pinned.part_settings(role, ClassifierSettings) for role in ROLES}
+    autoencoder = pinned.autoencoder_settings(AutoencoderSettings)
+    mapping = pinned.mapping_settings()
+    candidates = [*vars(autoencoder).values(), mapping, *map(_start_of, classifiers.values())]
+    files = [file for file in candidates if isinstance(file, pinned.PinnedFile)]
+    for file in (*files, *setting(in_preset("train"), TrainSection).files.given()):
+        file.verify()
+    classified = ingest.size if ingest.frame == OWN_FRAME else CLASSIFIED_SIDE
+    for file in (file for file in files if file.file.suffix == ".safetensors"):
+        about = read_tensors(file.file)[1]
+        size = classified if about["kind"] == "Classifier" else ingest.size
+        if about["shape"].get("size", size) != size:
+            raise FairageError(f"{file.file} was not trained at ingest's size, {size}.")
+    if ingest.own_races and any(
+        isinstance(p, pinned.PinnedFile) for p in (mapping, *classifiers.values())
+    ):
+        raise FairageError(
+            "With `own_races`, the classifiers and the mapping must be trained or adapted."
+        )
+    teacher, judge = (_architectures(classifiers[role]) for role in ("teacher", "judge"))
+    if shared := teacher & judge:
+        raise FairageError(f"The teacher and the judge are both {min(shared)}. They must differ.")
 
 
-def _architecture(part: ClassifierSettings | PinnedFile) -> str:
-    if isinstance(part, PinnedFile):
-        return read_tensors(part.file)[1]["shape"]["architecture"]
-    return part.architecture
+def _check_outside_models() -> None:
+    if setting(in_preset("train"), TrainSection).files.lpips is None:
+        backbone_file(setting("backbone", str))
+    deepface_networks(_taught_by_deepface())
+    evaluate = setting(in_preset("evaluate"), EvaluateSettings)
+    if evaluate.deepface:
+        DeepFaceJudge()
+    if evaluate.identity_people_per_group:
+        Recogniser(identity.OPT_OUT)
+    if setting(in_preset("ingest"), IngestSettings).find_people:
+        Recogniser(people.OPT_OUT)
+
+
+def _taught_by_deepface() -> set[str]:
+    train, study = (
+        setting(in_preset("train"), TrainSection),
+        optional_section("study", StudySettings),
+    )
+    arms = [*setting("arms", dict[str, ArmSettings]).values()]
+    arms += [run.arm for run in study.runs()] if study else []
+    return {attribute for arm in arms for attribute in train.lessons(arm).get("deepface", ())}
+
+
+def _start_of(part: ClassifierPart) -> ClassifierSettings | pinned.PinnedFile:
+    return part.start_from if isinstance(part, pinned.Adapted) else part
+
+
+def _architectures(part: ClassifierPart) -> set[str]:
+    start = _start_of(part)
+    shape = (
+        read_tensors(start.file)[1]["shape"]
+        if isinstance(start, pinned.PinnedFile)
+        else vars(start)
+    )
+    return set(filter(None, [shape["architecture"], shape.get("second")]))
 
 
 def _only_keys(place: str, section: dict[str, object], known: set[str]) -> None:

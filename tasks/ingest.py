@@ -13,8 +13,9 @@ def main(*_more_sources: str) -> None:
     """DVC puts `more_sources` in the command, so that a change to the list reruns the stage."""
     settings = setting(in_preset("ingest"), IngestSettings)
     earlier = read_table(paths.MANIFEST) if paths.MANIFEST.exists() else None
-    dataset = ingest(sources(), settings, paths.FACE_CACHE, earlier, RACES)
-    write_store(paths.store("real"), dataset)
+    vocabulary = None if settings.own_races else RACES
+    dataset = ingest(sources(), settings, paths.FACE_CACHE, earlier, vocabulary)
+    write_store(paths.store("real"), dataset, settings.own_races)
     write_table(paths.MANIFEST, dataset.manifest)
     write_table(paths.REJECTED.with_suffix(".parquet"), dataset.rejected)
     write_csv(paths.REJECTED, dataset.rejected[["file", "reason"]])

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fairage.core.storage import write_table
-from fairage.data.faces import Faces
+from fairage.data.views import load_in_own_crop
 from fairage.evaluate.judges import BuiltInJudge
 from fairage.evaluate.panel import judges, observe
 from fairage.evaluate.training_hashes import seen_in_training
@@ -16,7 +16,7 @@ FROZEN_PARTS = ("synthesis", "encoder", "teacher", "selector", "judge")
 
 
 def main() -> None:
-    test = Faces.load(paths.store("real")).numbered().split("test")
+    test = load_in_own_crop(paths.store("real")).numbered().split("test")
     seen = pd.Series(seen_in_training(test.pixels, map(paths.frozen, FROZEN_PARTS)))
     test.table["seen_in_training"] = seen.groupby(test.table["person"]).transform("any")
     built_in = BuiltInJudge(load_model(paths.frozen("judge"), Classifier))

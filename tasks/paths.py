@@ -7,7 +7,7 @@ REPORTS = Path("reports")
 CHECKPOINTS = Path(".checkpoints")
 
 CHECKED = ARTIFACTS / "checked.json"
-PROFILE_SETTINGS = ARTIFACTS / "profile_settings.json"
+SECTIONS = ARTIFACTS / "sections"
 WATCHED = ARTIFACTS / "sources"
 FACE_CACHE = ARTIFACTS / ".fairage-faces"
 WITHIN_LIMITS = ARTIFACTS / "within_limits.json"
@@ -17,6 +17,8 @@ PROFILE = ARTIFACTS / "profile"
 BALANCE = ARTIFACTS / "balance/cells.parquet"
 JUDGED_SOURCES = ARTIFACTS / "judged_sources.parquet"
 FAIRNESS = ARTIFACTS / "fairness/groups.parquet"
+STUDY_RUNS = ARTIFACTS / "study/runs"
+STUDY = ARTIFACTS / "study/results"
 REPORT = REPORTS / "report.html"
 METRICS = REPORTS / "metrics.json"
 
@@ -44,3 +46,7 @@ def strips(arm: str) -> Path:
 
 def evaluation(arm: str) -> Path:
     return ARTIFACTS / f"evaluate/{arm}/faces.parquet"
+
+
+def study_run(arm: str, seed: int, suffix: str) -> Path:
+    return STUDY_RUNS / f"{arm}-{seed}.{suffix}"

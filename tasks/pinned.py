@@ -1,13 +1,15 @@
-"""Frozen parts that a preset takes from a file instead of training them."""
+"""Frozen parts that a preset takes from a file, as they are or to adapt them."""
 
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fairage.core.errors import FairageError
 from fairage.core.settings import Settings
 from fairage.core.storage import atomic, file_sha256
+from fairage.core.tensors import read_tensors
+from fairage.training.loop import Schedule
 from tasks import paths
 from tasks.stage import in_preset, raw_setting, setting
 
@@ -19,14 +21,12 @@ class PinnedFile(Settings):
     """The hash is a setting, so new weights rerun the presets that use them, and no others."""
 
     file: Path
-    sha256: str
+    sha256: str | None = None  # the official files have no published one
 
     def verify(self) -> None:
         if not self.file.is_file():
-            raise FairageError(
-                f"{self.file} is missing. Restore it, or use a preset that trains it."
-            )
-        if (found := file_sha256(self.file)) != self.sha256:
+            raise FairageError(f"{self.file} is missing. docs/settings.md says where to get it.")
+        if self.sha256 is not None and (found := file_sha256(self.file)) != self.sha256:
             raise FairageError(f"{self.file} has the sha256 {found}, not the one in params.yaml.")
 
     def install(self, part: str) -> None:
@@ -36,18 +36,49 @@ class PinnedFile(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Adapted(Settings):
+    start_from: PinnedFile
+    schedule: Schedule
+
+    def inherited(self) -> dict[str, Any]:
+        """The new model has still seen all that the old one was trained on."""
+        about = read_tensors(self.start_from.file)[1]
+        return {key: about[key] for key in about.keys() & {"training_hashes"}}
+
+
+@dataclass(frozen=True, kw_only=True)
 class PinnedAutoencoder(Settings):
     synthesis_file: PinnedFile
     encoder_file: PinnedFile
 
 
-def part_settings(part: str, trained: type[Trained]) -> Trained | PinnedFile:
+@dataclass(frozen=True, kw_only=True)
+class OfficialAutoencoder(Settings):
+    official_generator: PinnedFile
+    official_encoder: PinnedFile
+
+
+def part_settings(part: str, trained: type[Trained]) -> Trained | PinnedFile | Adapted:
     key = in_preset(f"pretrain.{part}")
+    if _names(key, "start_from"):
+        return setting(key, Adapted)
     return setting(key, PinnedFile) if _names(key, "file") else setting(key, trained)
 
 
-def autoencoder_settings(trained: type[Trained]) -> Trained | PinnedAutoencoder:
+def mapping_settings() -> Schedule | PinnedFile | None:
+    """None if the generator's mapping network is to stay as it came."""
+    key = in_preset("pretrain.mapping")
+    if raw_setting(key) is None:
+        return None
+    return setting(key, PinnedFile) if _names(key, "file") else setting(key, Schedule)
+
+
+def autoencoder_settings(
+    trained: type[Trained],
+) -> Trained | PinnedAutoencoder | OfficialAutoencoder:
     key = in_preset("pretrain.autoencoder")
+    if _names(key, "official_encoder"):
+        return setting(key, OfficialAutoencoder)
     return setting(key, PinnedAutoencoder) if _names(key, "encoder_file") else setting(key, trained)
 
 

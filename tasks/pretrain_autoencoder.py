@@ -1,11 +1,12 @@
 """Stage: the generator's synthesis network and the inversion encoder."""
 
 from fairage.data.faces import Faces
+from fairage.models import official
 from fairage.models.backbone import frozen_backbone
 from fairage.models.weights import save_model
 from fairage.pretrain.autoencoder import AutoencoderSettings, train_autoencoder
 from tasks import paths
-from tasks.pinned import PinnedAutoencoder, autoencoder_settings
+from tasks.pinned import OfficialAutoencoder, PinnedAutoencoder, autoencoder_settings
 from tasks.resume import checkpoint_for
 from tasks.stage import run, setting
 
@@ -15,6 +16,12 @@ def main() -> None:
     if isinstance(settings, PinnedAutoencoder):
         settings.synthesis_file.install("synthesis")
         settings.encoder_file.install("encoder")
+        return
+    if isinstance(settings, OfficialAutoencoder):
+        generator = official.load_generator(settings.official_generator.file)
+        save_model(paths.frozen("synthesis"), generator, exact=True)
+        encoder = official.load_inversion_encoder(settings.official_encoder.file)
+        save_model(paths.frozen("encoder"), encoder, exact=True)
         return
     store, backbone = paths.store("real"), setting("backbone", str)
     with checkpoint_for("autoencoder", (settings, backbone), [store]) as checkpoint:

@@ -1,10 +1,11 @@
 """Stage: the teacher, the selector or the judge."""
 
-from fairage.data.faces import Faces
-from fairage.models.weights import save_model
-from fairage.pretrain.classifier import ClassifierSettings, Role, train_classifier
+from fairage.data.views import load_in_own_crop
+from fairage.models.classifier import Classifier
+from fairage.models.weights import load_model, save_model
+from fairage.pretrain.classifier import ClassifierSettings, Role, adapt_classifier, train_classifier
 from tasks import paths
-from tasks.pinned import PinnedFile, part_settings
+from tasks.pinned import Adapted, PinnedFile, part_settings
 from tasks.resume import checkpoint_for
 from tasks.stage import run, setting
 
@@ -16,8 +17,16 @@ def main(role: Role) -> None:
         return
     store, backbone = paths.store("real"), setting("backbone", str)
     with checkpoint_for(role, (settings, backbone), [store]) as checkpoint:
-        model, curves = train_classifier(Faces.load(store), role, settings, backbone, checkpoint)
-        save_model(paths.frozen(role), model, curves=curves)
+        faces, inherited = load_in_own_crop(store), {}
+        if isinstance(settings, Adapted):
+            start, inherited = (
+                load_model(settings.start_from.file, Classifier),
+                settings.inherited(),
+            )
+            model, curves = adapt_classifier(faces, role, start, settings.schedule, checkpoint)
+        else:
+            model, curves = train_classifier(faces, role, settings, backbone, checkpoint)
+        save_model(paths.frozen(role), model, curves=curves, **inherited)
 
 
 if __name__ == "__main__":

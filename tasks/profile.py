@@ -1,23 +1,23 @@
 """Stage: profile the dataset, and stop the run if it is more skewed than the limits allow."""
 
-import json
-
 from fairage.core.errors import FairageError
 from fairage.core.storage import read_table, write_json
+from fairage.data.crops import in_own_crop
 from fairage.data.faces import stored_pixels
 from fairage.profile.measure import measure
 from fairage.profile.settings import ProfileSettings
 from fairage.profile.write import PAGE, write_profile
 from tasks import paths
-from tasks.stage import run
+from tasks.stage import optional_section, run
 
 
 def main() -> None:
+    manifest = read_table(paths.MANIFEST)
     profile = measure(
-        read_table(paths.MANIFEST),
+        manifest,
         read_table(paths.REJECTED.with_suffix(".parquet")),
-        stored_pixels(paths.store("real")),
-        ProfileSettings(**json.loads(paths.PROFILE_SETTINGS.read_bytes())["settings"]),
+        (in_own_crop(part, manifest.attrs["frame"]) for part in stored_pixels(paths.store("real"))),
+        optional_section("profile", ProfileSettings) or ProfileSettings(),
     )
     write_profile(profile, paths.PROFILE)
     if profile.broken_limits:

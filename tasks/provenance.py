@@ -1,12 +1,15 @@
 """What a result came from: settings, data and training history."""
 
 import hashlib
+import subprocess
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from fairage.core.storage import read_table
 from fairage.core.tensors import read_tensors
+from tasks import paths
 from tasks.stage import params, raw_setting
 
 
@@ -33,4 +36,19 @@ def data_sha256(manifest: pd.DataFrame) -> str:
 
 
 def training_curves(model_file: Path) -> pd.DataFrame:
-    return pd.DataFrame(read_tensors(model_file)[1]["curves"])
+    return pd.DataFrame(read_tensors(model_file)[1].get("curves", {"step": []}))
+
+
+def run_tags(judge: str) -> dict[str, str]:
+    return {
+        "mlflow.source.name": "dvc.yaml",
+        "mlflow.source.git.commit": _git("rev-parse", "--verify", "--quiet", "HEAD"),
+        "uncommitted_files": _git("diff", "--name-only", "HEAD").replace("\n", " "),
+        "data_sha256": data_sha256(read_table(paths.MANIFEST)),
+        "judge": judge,
+    }
+
+
+def _git(*arguments: str) -> str:
+    """Empty in a repository that has no commit yet."""
+    return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()

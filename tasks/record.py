@@ -3,13 +3,11 @@
 It reads only result files, so an arm that came from DVC's cache is recorded like a fresh one.
 """
 
-import subprocess
-
 from fairage.core.storage import read_table
 from fairage.fairness.table import rows_where
 from fairage.fairness.wording import findings, first_judge
 from tasks import paths
-from tasks.provenance import data_sha256, settings_in_use, training_curves
+from tasks.provenance import run_tags, settings_in_use, training_curves
 from tasks.stage import run
 from tasks.tracking import connect, group_metrics, log_metrics, mlflow_run
 
@@ -22,13 +20,8 @@ def main() -> None:
     settings = settings_in_use()
     preset, arms = settings["preset"], settings.pop("arms")
     settings |= settings.pop("presets")[preset]
-    tags = {
-        "mlflow.source.name": "dvc.yaml",
-        "mlflow.source.git.commit": _git("rev-parse", "--verify", "--quiet", "HEAD"),
-        "uncommitted_files": _git("diff", "--name-only", "HEAD").replace("\n", " "),
-        "data_sha256": data_sha256(read_table(paths.MANIFEST)),
-        "judge": judge,
-    }
+    settings.pop("study", None)
+    tags = run_tags(judge)
     client = connect()
     with mlflow_run(client, preset, tags, settings) as parent:
         curves = {f"{part}/": training_curves(paths.frozen(part)) for part in PARTS_WITH_CURVES}
@@ -41,11 +34,6 @@ def main() -> None:
                 log_metrics(client, child, figures, {"": training_curves(paths.age_encoder(name))})
                 client.log_artifact(child, str(paths.strips(name)))
     print("", *findings(first_judge(table)), f"Report: {paths.REPORT.resolve()}", "", sep="\n")
-
-
-def _git(*arguments: str) -> str:
-    """Empty in a repository that has no commit yet."""
-    return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
 
 
 if __name__ == "__main__":

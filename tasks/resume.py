@@ -10,17 +10,20 @@ from fairage.core.storage import file_sha256
 from tasks import paths
 
 
-@contextmanager
-def checkpoint_for(name: str, settings: object, inputs: Sequence[Path]) -> Iterator[Path]:
-    """Yield a file that only the same job finds again. It is removed once the job is done."""
+def job_key(settings: object, inputs: Sequence[Path]) -> str:
     code = [
         Path(module.__file__)
         for module_name, module in sorted(sys.modules.items())
         if module_name.startswith("fairage.") and module.__file__
     ]
     identity = [repr(settings), *map(file_sha256, [*inputs, *code])]
-    key = hashlib.sha256("\n".join(identity).encode()).hexdigest()[:16]
-    path = paths.CHECKPOINTS / f"{name}-{key}.safetensors"
+    return hashlib.sha256("\n".join(identity).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def checkpoint_for(name: str, settings: object, inputs: Sequence[Path]) -> Iterator[Path]:
+    """Yield a file that only the same job finds again. It is removed once the job is done."""
+    path = paths.CHECKPOINTS / f"{name}-{job_key(settings, inputs)}.safetensors"
     if path.exists():
         print(f"Resuming {name} from {path}")
     yield path

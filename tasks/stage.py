@@ -36,6 +36,15 @@ def in_preset(key: str) -> str:
     return f"presets.{raw_setting('preset')}.{key}"
 
 
+def raw_section(name: str) -> Any:
+    """A section that a preset may leave out."""
+    return raw_setting(f"presets.{raw_setting('preset')}").get(name)
+
+
+def optional_section(name: str, kind: type[Parsed]) -> Parsed | None:
+    return None if raw_section(name) is None else setting(in_preset(name), kind)
+
+
 def sources() -> list[str]:
     more = setting("more_sources", dict[str, str]) if "more_sources" in params() else {}
     return [setting("source", str), *more.values()]

@@ -1,6 +1,7 @@
 """Write runs to MLflow: embedded SQLite, unless MLFLOW_TRACKING_URI names a server."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -52,12 +53,17 @@ def mlflow_run(
 def metric_key(row: Any, judge_prefix: str) -> str:
     """Such as `race_drift`, `race_drift/black/female` or `difference/age_mae/to_80`."""
     levels = [
-        f"to_{row[column]}" if column == "target_age" else row[column].replace("+", "_and_over")
+        f"to_{row[column]}" if column == "target_age" else _safe(row[column])
         for column in GROUP_COLUMNS
         if pd.notna(row[column])
     ]
     kind = {"arm": "", "difference": "difference", "judge": "judge_error"}[row["kind"]]
     return "/".join(part for part in (judge_prefix, kind, row["metric"], *levels) if part)
+
+
+def _safe(group: str) -> str:
+    """MLflow takes few marks in a key. Others go by their code, so that no two groups collide."""
+    return re.sub(r"[^\w -]", lambda mark: f"_{ord(mark[0]):x}_", group.replace("+", "_and_over"))
 
 
 def group_metrics(rows: pd.DataFrame, first_judge: str) -> dict[str, float]:

@@ -69,3 +69,23 @@ def s3(s3_server, monkeypatch, tmp_path_factory):
     for name, value in variables.items():
         monkeypatch.setenv(f"AWS_{name}", value)
     return boto3.Session().client("s3")
+
+
+@pytest.fixture
+def deepface_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEEPFACE_HOME", str(tmp_path))
+    monkeypatch.setenv("DEEPFACE_BACKEND_ENGINE", "pytorch")
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    from deepface.commons import weight_utils
+    from deepface.modules import modeling
+
+    def offline(url):
+        raise ConnectionError("tests download nothing")
+
+    monkeypatch.setattr(weight_utils, "ensure_source_is_reachable", offline)
+    folder = tmp_path / ".deepface/weights"
+    folder.mkdir(parents=True, exist_ok=True)
+    yield folder
+    vars(modeling).pop("cached_models", None)
+    for file in folder.iterdir():  # 0.5 GB each
+        file.unlink()

@@ -1,11 +1,14 @@
 """Every kind of training in the project, tiny: (faces, checkpoint) -> (model, curves)."""
 
+from dataclasses import replace
+
 from torch import nn
 
 from fairage.pretrain.autoencoder import AutoencoderSettings, train_autoencoder
-from fairage.pretrain.classifier import ClassifierSettings, train_classifier
+from fairage.pretrain.classifier import ClassifierSettings, adapt_classifier, train_classifier
 from fairage.pretrain.mapping import train_mapping
-from fairage.train.recipe import ArmSettings, train_arm
+from fairage.train.recipe import train_arm
+from fairage.train.settings import ArmSettings
 from tests import tiny
 
 
@@ -18,7 +21,9 @@ def autoencoder(faces, checkpoint):
         code_noise=0.25,
         schedule=tiny.SCHEDULE,
     )
-    *models, curves = train_autoencoder(faces, settings, tiny.frozen_parts().backbone, checkpoint)
+    *models, curves = train_autoencoder(
+        faces, settings, tiny.frozen_parts().likeness.backbone, checkpoint
+    )
     return nn.ModuleList(models), curves
 
 
@@ -30,20 +35,27 @@ def mapping(faces, checkpoint):
     return parts.generator, curves
 
 
-def classifier(role, architecture):
-    settings = ClassifierSettings(architecture=architecture, schedule=tiny.SCHEDULE)
+def classifier(role, architecture, second=None):
+    settings = ClassifierSettings(architecture=architecture, second=second, schedule=tiny.SCHEDULE)
     return lambda faces, checkpoint: train_classifier(faces, role, settings, "unused", checkpoint)
 
 
-def arm(faces, checkpoint):
-    fair = ArmSettings(data="real", race_weight=0.1, carry_detail=True)
-    return train_arm(faces, tiny.frozen_parts(), tiny.TRAIN, fair, checkpoint)
+def adapted(faces, checkpoint):
+    return adapt_classifier(faces, "judge", tiny.frozen_parts().teacher, tiny.SCHEDULE, checkpoint)
+
+
+def arm(**changes):
+    fair = ArmSettings(data="real", race_weight=0.1, carry_detail=True, form="rivals")
+    settings = replace(tiny.TRAIN, **changes)
+    return lambda faces, file: train_arm(faces, tiny.frozen_parts(), settings, fair, file)
 
 
 JOBS = {
     "autoencoder": autoencoder,
     "mapping": mapping,
-    "teacher": classifier("teacher", "squeeze_excite"),
+    "teacher": classifier("teacher", "squeeze_excite", "plain"),
     "judge": classifier("judge", "plain"),
-    "arm": arm,
+    "adapted": adapted,
+    "arm": arm(),
+    "ranger": arm(optimiser="ranger"),
 }

@@ -43,7 +43,8 @@ def test_models_and_training_need_only_what_a_bare_gpu_host_has():
     used = packages_used("fairage/models", "fairage/training", "fairage/pretrain", "fairage/train")
     with_timm = {"timm", "huggingface_hub", "tqdm"}
     allowed = {"fairage", "torch", "numpy", "pandas", "pyarrow", "PIL", "safetensors", *with_timm}
-    assert used - set(sys.stdlib_module_names) <= allowed
+    only_when_asked_for = {"deepface"}  # as a teacher; it is imported inside a function
+    assert used - set(sys.stdlib_module_names) <= allowed | only_when_asked_for
 
 
 @pytest.mark.parametrize("name", STAGES)

@@ -3,58 +3,31 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
+from fairage.core.device import best_device, to_images
 from fairage.core.errors import FairageError
+from fairage.core.labels import RACES
 from fairage.data.faces import Faces
 from fairage.evaluate import panel
 from fairage.evaluate.deepface_judge import DeepFaceJudge
 from fairage.evaluate.judges import BuiltInJudge
+from fairage.models.deepface_networks import DeepFaceNetwork
+from fairage.train.teachers import deepface_teacher
+from tests import stand_ins
 from tests.tiny import blob
 
-CLASSES = {"race_model_single_batch": 6, "gender_model_weights": 2, "age_model_weights": 101}
 
-
-@pytest.fixture
-def weights_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("DEEPFACE_HOME", str(tmp_path))
-    monkeypatch.setenv("DEEPFACE_BACKEND_ENGINE", "pytorch")
-    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
-    from deepface.commons import weight_utils
-    from deepface.modules import modeling
-
-    def offline(url):
-        raise ConnectionError("tests download nothing")
-
-    monkeypatch.setattr(weight_utils, "ensure_source_is_reachable", offline)
-    folder = tmp_path / ".deepface/weights"
-    folder.mkdir(parents=True, exist_ok=True)
-    yield folder
-    vars(modeling).pop("cached_models", None)
-    for file in folder.iterdir():  # 0.5 GB each
-        file.unlink()
-
-
-def test_missing_weights_stop_with_the_file_and_the_way_out(weights_folder):
+def test_missing_weights_stop_with_the_file_and_the_way_out(deepface_folder):
     with pytest.raises(FairageError, match=r"race_model_single_batch\.pth.*deepface: false"):
         DeepFaceJudge()
 
 
 def test_it_agrees_with_deepface_analyze_and_judges_beside_the_built_in(
-    weights_folder, parts, monkeypatch
+    deepface_folder, parts, monkeypatch
 ):
     from deepface import DeepFace
-    from deepface.models.demography.pytorch.TorchDemography import VggFaceClassifier
 
-    torch.manual_seed(0)
-    network = VggFaceClassifier(2)
-    for layer in network.modules():
-        if isinstance(layer, torch.nn.Conv2d):
-            torch.nn.init.kaiming_normal_(layer.weight)
-    for name, classes in CLASSES.items():
-        network.predictions = torch.nn.Conv2d(4096, classes, 1)
-        torch.save(network.state_dict(), weights_folder / f"{name}.pth")
-
+    stand_ins.write_deepface(deepface_folder)
     pixels = np.stack([blob(seed, 64) for seed in range(2)])
     judge = DeepFaceJudge()
     race, gender, _ = judge.probabilities(pixels)
@@ -75,3 +48,30 @@ def test_it_agrees_with_deepface_analyze_and_judges_beside_the_built_in(
             ours["judged_gender"] == {"Man": "male", "Woman": "female"}[theirs["dominant_gender"]]
         )
         assert int(ours["judged_age"]) == theirs["age"]
+
+
+@pytest.mark.parametrize("side", [64, 55])  # at 55, DeepFace's resizing leaves a black edge
+def test_as_a_teacher_it_gives_deepfaces_own_verdicts_and_a_gradient(deepface_folder, side):
+    from deepface import DeepFace
+
+    stand_ins.write_deepface(deepface_folder, ["race_model_single_batch"])
+    face = np.asarray(blob(0, side))
+    (theirs,) = DeepFace.analyze(
+        face[:, :, ::-1], ("race", "emotion"), detector_backend="skip", silent=True
+    )
+    races = theirs["race"] | {
+        "other": theirs["race"]["middle eastern"] + theirs["race"]["latino hispanic"]
+    }
+    for attribute, expected in (
+        ("race", {r: races[r] for r in RACES}),
+        ("expression", theirs["emotion"]),
+    ):
+        images = to_images(face[None], best_device()).requires_grad_()
+        (opinion,) = deepface_teacher(DeepFaceNetwork(attribute, ""))(images)
+        assert opinion.classes == tuple(expected)
+        chances = opinion.values.softmax(dim=1)[0]
+        np.testing.assert_allclose(
+            chances.detach().cpu(), np.array([*expected.values()]) / 100, atol=1e-4
+        )
+        chances[0].log().backward()
+        assert images.grad.abs().sum() > 0

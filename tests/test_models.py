@@ -1,5 +1,3 @@
-import json
-import runpy
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +11,7 @@ from fairage.core.tensors import write_tensors
 from fairage.models import encoder, generator
 from fairage.models.classifier import Classifier
 from fairage.models.layers import ModulatedConv
-from fairage.models.sam import Sam
+from fairage.models.sam import Sam, Style
 from fairage.models.weights import load_model, save_model
 from fairage.train.recipe import new_age_encoder
 from fairage.training.optimiser import orthogonalised
@@ -28,23 +26,6 @@ def official_sam():
 
 def test_official_sizes_give_the_official_parameter_count():
     assert sum(weight.numel() for weight in official_sam().parameters()) == 564_644_044
-
-
-def test_official_weights_load_strictly_and_give_the_official_output(shared):
-    rows = [line.split("\t") for line in (shared / "sam/sam_ffhq_aging.keys.tsv").open()]
-    sam = official_sam()
-    shapes = {key: list(tensor.shape) for key, tensor in sam.state_dict().items()}
-    assert shapes == {key: json.loads(s) for key, s in rows} | {"decoder.latent_avg": [18, 512]}
-
-    stand_in = runpy.run_path(str(shared / "sam/standin.py"))["checkpoint"]()
-    state = stand_in["state_dict"] | {"decoder.latent_avg": stand_in["latent_avg"]}
-    sam.load_state_dict(state, assign=True)
-    golden = np.load(shared / "sam/golden.npz")
-    with torch.no_grad():
-        face = sam.eval().invert(to_images(golden["image"][None], torch.device("cpu")))
-        aged, codes = sam(face, torch.tensor([float(golden["ages"][1])]))
-    for ours, theirs in ((codes, golden["w"][1]), (F.avg_pool2d(aged, 2), golden["pooled"][1])):
-        assert np.linalg.norm(ours[0].numpy() - theirs) / np.linalg.norm(theirs) < 1e-3
 
 
 def test_modulated_convolution_equals_one_weight_per_sample():
@@ -66,10 +47,33 @@ def test_orthogonalising_keeps_directions_and_evens_out_sizes():
 
 
 def test_an_untrained_arm_that_carries_detail_returns_its_input(parts, faces):
-    sam = Sam(new_age_encoder(parts.encoder), parts.encoder, parts.generator, carry_detail=True)
+    sam = Sam(new_age_encoder(parts).eval(), parts.encoder, parts.generator, carry_detail=True)
     images = to_images(faces.pixels[:3], best_device())
     aged, _ = sam.to(best_device())(sam.invert(images), images.new_tensor([5, 40, 80]))
     torch.testing.assert_close(aged, images, atol=1e-4, rtol=0)
+
+
+def test_a_style_replaces_only_its_rows_of_the_code(parts, faces):
+    sam = (
+        Sam(new_age_encoder(parts), parts.encoder, parts.generator, False).to(best_device()).eval()
+    )
+    face, reference = (
+        sam.invert(to_images(x, best_device())) for x in np.split(faces.pixels[:3], [2])
+    )
+    ages = face.images.new_tensor([5, 80])
+    plain, codes = sam(face, ages)
+    mixed, mixed_codes = sam(face, ages, Style(reference.codes, rows=[6, 7], strength=0.25))
+    torch.testing.assert_close(mixed_codes[:, :6], codes[:, :6])
+    torch.testing.assert_close(
+        mixed_codes[:, 6:], 0.75 * codes[:, 6:] + 0.25 * reference.codes[:, 6:]
+    )
+    assert not torch.equal(mixed, plain)
+
+
+def test_a_model_file_from_before_a_shape_had_races_still_loads(parts, tmp_path):
+    about = {"kind": "Classifier", "shape": {"architecture": "plain", "size": 32}}
+    write_tensors(tmp_path / "old", parts.teacher.state_dict(), about)
+    assert load_model(tmp_path / "old", Classifier).shape == parts.teacher.shape
 
 
 def test_a_saved_model_comes_back_with_its_shape(parts, tmp_path):

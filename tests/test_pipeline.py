@@ -1,23 +1,18 @@
 """The real pipeline, tiny, in a copy of the checkout: through DVC, then through the flow."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 import sys
-import sysconfig
 import zipfile
 from contextlib import contextmanager
 from dataclasses import asdict
 
 import pytest
-import yaml
 
 from fairage.core.storage import read_table
 from tests import tiny
+from tests.workspaces import new_workspace, run, stages_run, tiny_params
 
-CHECKOUT = ("fairage", "tasks", "flows", "dvc.yaml", ".dvcignore", ".gitignore", "prefect.toml")
 FLOW = """
 import json
 import flows.pipeline
@@ -32,52 +27,19 @@ with prefect_test_harness(server_startup_timeout=120):
 """
 
 
-def run(workspace, *command):
-    outside = ("MLFLOW_TRACKING", "PREFECT_", "GIT_")
-    env = {key: value for key, value in os.environ.items() if not key.startswith(outside)}
-    env["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), env["PATH"]])
-    env["PREFECT_HOME"] = str(workspace.parent / "prefect")
-    env["DVC_SITE_CACHE_DIR"] = str(workspace.parent / "dvc")
-    done = subprocess.run(command, cwd=workspace, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout + done.stderr
-
-
-def stages_run(output):
-    return set(re.findall(r"Running stage '(.+?)'", output))
-
-
-def tiny_params():
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
     """The `cpu` preset, so that every part is trained, at a size that takes seconds."""
-    params = yaml.safe_load((tiny.ROOT / "params.yaml").read_text())
-    params |= {"preset": "cpu", "source": "faces"}
-    preset, schedule = params["presets"]["cpu"], asdict(tiny.SCHEDULE)
-    preset["ingest"] = {"size": tiny.SIZE, "split": asdict(tiny.SPLIT)}
-    pretrain = preset["pretrain"]
+    params, preset = tiny_params("cpu")
+    preset["ingest"]["size"] = tiny.SIZE
+    pretrain, schedule = preset["pretrain"], asdict(tiny.SCHEDULE)
     pretrain["autoencoder"] |= {"generator": asdict(tiny.GENERATOR), "encoder": asdict(tiny.TRUNK)}
     for part in ("autoencoder", "teacher", "selector", "judge"):
         pretrain[part]["schedule"] = schedule
     pretrain["mapping"] = schedule
-    preset["balance"]["faces_per_cell"] = 2
-    preset["train"] = asdict(tiny.TRAIN)
-    preset["lifespan"] = {"ages": [5, 80], "people_per_group": 3}
-    preset["evaluate"] = {"deepface": False, "identity_people_per_group": 0}
-    return json.loads(json.dumps(params))
-
-
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pipeline") / "workspace"
-    (folder / ".dvc").mkdir(parents=True)
-    for name in (*CHECKOUT, ".dvc/config", ".dvc/.gitignore"):
-        copy = shutil.copytree if (tiny.ROOT / name).is_dir() else shutil.copy
-        copy(tiny.ROOT / name, folder / name)
+    folder = new_workspace(tmp_path_factory.mktemp("pipeline"), params)
     with zipfile.ZipFile(tiny.DEMO_FACES) as demo:
         demo.extractall(folder / "faces", demo.namelist()[::8])
-    (folder / "params.yaml").write_text(yaml.safe_dump(tiny_params(), sort_keys=False))
-    run(folder, "git", "init")
-    run(folder, "git", "add", "dvc.yaml", "params.yaml")
-    run(folder, "git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Start")
     (folder.parent / "first_run.txt").write_text(run(folder, "dvc", "repro"))
     return folder
 
@@ -147,7 +109,7 @@ def test_a_second_run_redoes_nothing_nor_does_editing_another_preset(workspace):
 def test_a_changed_source_file_dirties_only_the_stages_that_import_it(workspace):
     with edited(workspace / "fairage/train/losses.py", "import math", "import math  # edited"):
         stale = json.loads(run(workspace, "dvc", "status", "--json"))
-    assert set(stale) == {"check", "train@baseline", "train@fair"}
+    assert set(stale) == {"check", "train@baseline", "train@fair", "study_runs", "study"}
 
 
 def test_the_flow_reruns_only_what_a_setting_reaches_and_shares_dvcs_cache(workspace):

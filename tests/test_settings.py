@@ -2,7 +2,7 @@ import pytest
 
 from fairage.core.errors import FairageError
 from tasks import stage
-from tasks.check import check_settings
+from tasks.check import check_files, check_settings
 from tests.tiny import ROOT
 
 
@@ -15,11 +15,11 @@ def params(monkeypatch):
     stage.params.cache_clear()
 
 
-def test_every_preset_is_valid_and_only_the_demo_goes_without_deepface(params):
+def test_every_preset_is_valid_and_deepface_judges_where_it_can(params):
     for name, preset in params["presets"].items():
         params["preset"] = name
         check_settings()
-        assert preset["evaluate"]["deepface"] == (name != "demo")
+        assert preset["evaluate"]["deepface"] == (name in ("cpu", "finetune"))
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,10 @@ def test_every_preset_is_valid_and_only_the_demo_goes_without_deepface(params):
         ("presets.demo.pretrain.judge.file", "gone.safetensors", "gone.safetensors is missing"),
         ("presets.demo.pretrain.judge.sha256", "abc", "not the one in params.yaml"),
         ("arms.fair.race_weight", "high", "fair.race_weight"),
+        ("arms.fair.weights", {"ageing": 1}, "no loss named ageing"),
+        ("presets.demo.train.teachers", {"race": ["dex"]}, "teachers of race must be"),
+        ("presets.demo.ingest.own_races", True, "must be trained or adapted"),
+        ("preset", "official", "stylegan2-ffhq-config-f.pt is missing"),
         ("arms.fair.race_weight", -1, "must be 0 or more"),
     ],
 )
@@ -43,10 +47,18 @@ def test_a_bad_setting_is_named(params, key, value, message):
     (stage.raw_setting(".".join(path)) if path else params)[last] = value
     with pytest.raises(FairageError, match=message):
         check_settings()
+        check_files()
 
 
 def test_the_teacher_cannot_be_the_judge(params):
     pretrain = params["presets"]["demo"]["pretrain"]
     pretrain["judge"] = pretrain["teacher"]
     with pytest.raises(FairageError, match="must differ"):
+        check_files()
+
+
+def test_deepface_cannot_judge_what_it_taught(params):
+    params["preset"] = "official"
+    params["presets"]["official"]["evaluate"]["deepface"] = True
+    with pytest.raises(FairageError, match="both teach and judge"):
         check_settings()

@@ -1,17 +1,25 @@
 from dataclasses import replace
+from math import log
+from typing import get_args
 
+import numpy as np
 import pytest
 import torch
 from torch.nn.utils import parameters_to_vector
 
 from fairage.core.device import mixed_precision
 from fairage.core.errors import FairageError
-from fairage.models.classifier import Verdict
-from fairage.pretrain.classifier import training_share
-from fairage.train.losses import Seen, race_loss, sam_losses
-from fairage.train.recipe import ArmSettings, SamRecipe
+from fairage.core.labels import RACES
+from fairage.data.faces import Faces
+from fairage.pretrain.classifier import adapt_classifier, training_share
+from fairage.train.losses import Seen, sam_losses
+from fairage.train.preservation import MINOR_RIVAL, Form, preservation_loss
+from fairage.train.recipe import SamRecipe
+from fairage.train.settings import ArmSettings
+from fairage.train.teachers import Opinion
 from fairage.training import loop
 from fairage.training.batches import Sampler
+from fairage.training.ranger import Ranger
 from tasks.resume import checkpoint_for
 from tests import tiny
 from tests.jobs import JOBS
@@ -25,8 +33,8 @@ def checkpoint(tmp_path, monkeypatch):
     return tmp_path / "checkpoint.safetensors"
 
 
-def gradients(faces, parts, race_weight, only=None):
-    recipe = SamRecipe(faces, parts, tiny.TRAIN, replace(ARM, race_weight=race_weight))
+def gradients(faces, parts, race_weight, only=None, **arm):
+    recipe = SamRecipe(faces, parts, tiny.TRAIN, replace(ARM, race_weight=race_weight, **arm))
     recipe.to(parts.generator.latent_avg.device)
     # The head starts at zero, which would hide the trunk from every loss.
     torch.nn.init.normal_(recipe.sam.encoder.age_head.output.weight, std=0.1)
@@ -35,21 +43,23 @@ def gradients(faces, parts, race_weight, only=None):
     return {name: w.grad for name, w in recipe.named_parameters() if w.grad is not None}
 
 
-def test_the_race_term_changes_the_gradient_in_proportion_to_its_weight(faces, parts):
+@pytest.mark.parametrize("form", get_args(Form))
+def test_the_race_term_changes_the_gradient_in_proportion_to_its_weight(faces, parts, form):
     none, again, some, double = (
-        torch.cat([g.flatten() for g in gradients(faces, parts, weight).values()])
-        for weight in (0.0, 0.0, 5.0, 10.0)
+        torch.cat([g.flatten() for g in gradients(faces, parts, weight, form=form).values()])
+        for weight in (0.0, 0.0, 50.0, 100.0)
     )
     torch.testing.assert_close(none, again)
     assert (some - none).norm() > 0.01 * none.norm()
     assert (double - none).norm() / (some - none).norm() == pytest.approx(2, rel=0.01)
 
 
-@pytest.mark.parametrize("term", ["race", *vars(tiny.WEIGHTS)])
+@pytest.mark.parametrize("term", ["race", "gender", *vars(tiny.WEIGHTS)])
 def test_each_term_reaches_the_age_encoder_and_nothing_frozen(faces, parts, term):
-    reached = gradients(faces, parts, 1.0, only=term)
-    assert reached["sam.encoder.input_layer.0.weight"].abs().sum() > 0
-    assert all(name.startswith("sam.encoder.") for name in reached)
+    reached = gradients(faces, parts, 1.0, only=term, preserve={"gender": 1})
+    assert reached["encoder.input_layer.0.weight"].abs().sum() > 0
+    frozen = parts.generator, parts.encoder, parts.teacher, parts.likeness.backbone
+    assert all(weight.grad is None for part in frozen for weight in part.parameters())
 
 
 def test_training_runs_in_float32_on_a_cpu_without_bfloat16(faces, checkpoint, monkeypatch):
@@ -60,16 +70,17 @@ def test_training_runs_in_float32_on_a_cpu_without_bfloat16(faces, checkpoint, m
         assert job(faces, checkpoint.with_name(name))[1][-1]["step"] == tiny.SCHEDULE.steps
 
 
-def verdict(age_years=30, race=(0.2, 0.2, 0.2, 0.2, 0.2)):
-    age_logits = torch.eye(101)[[age_years]] * 100
-    return Verdict(torch.tensor([race]).log(), torch.zeros(1, 2), age_logits, torch.zeros(1, 1))
+def age(years):
+    return [Opinion("age", torch.tensor([float(years)]))]
 
 
-def test_losses_on_numbers_that_can_be_checked_by_hand():
+def test_losses_on_numbers_that_can_be_checked_by_hand(parts):
     east, north = (torch.eye(2)[axis].expand(1, 8, 8, 2) for axis in (0, 1))
-    source = Seen(torch.zeros(1, 3, 8, 8), [east, east], verdict(20))
-    output = Seen(torch.full((1, 3, 8, 8), 0.5), [north, north], verdict(60))
-    losses = sam_losses(output, source, torch.ones(1, 4, 9), torch.tensor([70.0]), tiny.WEIGHTS)
+    source = Seen(torch.zeros(1, 3, 8, 8), [east, east], age(20))
+    output = Seen(torch.full((1, 3, 8, 8), 0.5), [north, north], age(60))
+    losses = sam_losses(
+        output, source, torch.ones(1, 4, 9), torch.tensor([70.0]), parts.likeness, tiny.WEIGHTS
+    )
     assert {name: loss.item() for name, loss in losses.items()} == pytest.approx(
         {
             "pixel": 0.25 * 0.25,
@@ -79,30 +90,77 @@ def test_losses_on_numbers_that_can_be_checked_by_hand():
             "identity": 0.1 * 0.75,  # 50 years apart
             "w_norm": 0.005 * 6,
             "aging": 5 * 0.1**2,
+            "aging_absolute": 0.1,
+            "tone": 2 * 0.25,
         }
     )
 
 
-def test_the_race_loss_does_not_reward_caricature():
-    source = verdict(race=(0.1, 0.6, 0.1, 0.1, 0.1))
-    assert race_loss(source, source) == pytest.approx(0, abs=1e-6)
-    assert race_loss(verdict(race=(0.01, 0.96, 0.01, 0.01, 0.01)), source) > 0.1
+def test_the_forms_of_the_race_loss_by_hand():
+    def loss(form, output, source=(0.1, 0.6, 0.1, 0.1, 0.1), label=1):
+        logits = (torch.tensor([chances]).log() for chances in (output, source))
+        return preservation_loss(form, *logits, torch.tensor([label]), RACES).item()
+
+    whiter, caricature = (0.4, 0.3, 0.1, 0.1, 0.1), (0.01, 0.96, 0.01, 0.01, 0.01)
+    assert loss("published", whiter) == pytest.approx(0.3**2 + 0.3**2)
+    assert loss("verdict", whiter) == pytest.approx(0.1 * log(1 / 4) + 0.6 * log(2))
+    assert loss("label", whiter) == pytest.approx(-log(0.3))
+    assert loss("rivals", whiter) == pytest.approx(log(8) + 3 * MINOR_RIVAL * log(2))
+    # Only the loss against the label pays for making a face more typical than it was.
+    unchanged = (0.1, 0.6, 0.1, 0.1, 0.1)
+    paying = [f for f in get_args(Form) if loss(f, caricature) < loss(f, unchanged) - 1e-6]
+    assert paying == ["label"]
+
+
+def test_ranger_against_its_definition():
+    random = np.random.default_rng(0)
+    fast = slow = random.normal(size=(3, 4))
+    weight = torch.nn.Parameter(torch.tensor(fast))
+    optimiser, mean, square = Ranger([weight], 0.1), 0, 0
+    for step in range(1, 15):
+        gradient = random.normal(1, 1, (3, 4))
+        weight.grad = torch.tensor(gradient.copy())
+        optimiser.step()
+        gradient -= gradient.mean(axis=1, keepdims=True)
+        mean, square = 0.95 * mean + 0.05 * gradient, 0.999 * square + 0.001 * gradient**2
+        update, decayed = mean / (1 - 0.95**step), 0.999**step
+        if (length := 1999 - 2 * step * decayed / (1 - decayed)) > 5:
+            rectifier = (length - 4) * (length - 2) * 1999 / (1995 * 1997 * length)
+            update *= np.sqrt(rectifier * (1 - decayed)) / (np.sqrt(square) + 1e-5)
+        fast = fast - 0.1 * update
+        if step % 6 == 0:
+            fast = slow = (slow + fast) / 2
+    np.testing.assert_allclose(weight.detach(), fast, atol=1e-9)
+
+
+def test_an_adapted_classifier_keeps_its_trunk_and_what_it_knew_of_a_race(faces, parts, checkpoint):
+    own = Faces(faces.table.assign(race=["maori", "black"] * 80), faces.pixels)
+    own.table.attrs["races"] = ["black", "maori"]
+    barely = replace(tiny.SCHEDULE, learning_rate=1e-6)
+    model, _ = adapt_classifier(own, "judge", parts.teacher, barely, checkpoint)
+    assert model.shape.races == ("black", "maori")
+    assert torch.equal(model.trunk[0].weight, parts.teacher.trunk[0].weight)
+    torch.testing.assert_close(
+        model.race.weight[0], parts.teacher.race.weight[1], atol=1e-4, rtol=0
+    )
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels are not bit-reproducible")
 @pytest.mark.parametrize("job", JOBS)
 def test_resuming_equals_an_uninterrupted_run(job, faces, checkpoint, monkeypatch):
     whole, whole_curves = JOBS[job](faces, checkpoint.with_name("whole"))
-    rate_factor, steps_run = loop._rate_factor, []
+    bar, steps_run = loop.tqdm, []
 
-    def interrupt_once(step, steps):
+    def interrupt_once(step):
         if step == 4 and 4 not in steps_run:
             steps_run.append(step)
             raise KeyboardInterrupt
         steps_run.append(step)
-        return rate_factor(step, steps)
+        return step
 
-    monkeypatch.setattr(loop, "_rate_factor", interrupt_once)
+    monkeypatch.setattr(
+        loop, "tqdm", lambda steps, *a, **k: bar(map(interrupt_once, steps), *a, **k)
+    )
     with pytest.raises(KeyboardInterrupt):
         JOBS[job](faces, checkpoint)
     resumed, curves = JOBS[job](faces, checkpoint)

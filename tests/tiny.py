@@ -4,6 +4,7 @@ import functools
 import io
 import tempfile
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,11 @@ from fairage.models.backbone import Backbone
 from fairage.models.classifier import Classifier, ClassifierShape
 from fairage.models.encoder import Encoder, EncoderShape, TrunkShape
 from fairage.models.generator import Generator, GeneratorShape
+from fairage.train.likeness import ProxyLikeness
 from fairage.train.losses import LossWeights
-from fairage.train.recipe import FrozenParts, TrainSettings
+from fairage.train.recipe import FrozenParts
+from fairage.train.settings import TrainSettings
+from fairage.train.teachers import built_in_teacher
 from fairage.training.loop import Schedule
 
 ROOT = Path(__file__).parent.parent
@@ -38,7 +42,7 @@ TRUNK = TrunkShape(widths=(8, 24), depths=(1, 1), stem_stride=2, head="pooled")
 SCHEDULE = Schedule(steps=6, batch_size=4, learning_rate=0.002, seed=0)
 WEIGHTS = LossWeights(
     pixel=0.25, pixel_crop=1, perceptual=0.1, perceptual_crop=0.6,
-    identity=0.1, w_norm=0.005, aging=5, cycle=1,
+    identity=0.1, w_norm=0.005, aging=5, cycle=1, aging_absolute=1, tone=2, realism=0.1,
 )  # fmt: skip
 TRAIN = TrainSettings(weights=WEIGHTS, oldest_target=100, validation_faces=4, schedule=SCHEDULE)
 
@@ -101,6 +105,11 @@ def labelled_faces(count):
     return Faces(table, np.stack([np.asarray(blob(seed)) for seed in range(count)]))
 
 
+@dataclass(frozen=True)
+class TinyParts(FrozenParts):
+    teacher: Classifier | None = None
+
+
 def frozen_parts():
     torch.manual_seed(0)
     shape = EncoderShape(trunk=TRUNK, size=SIZE, rows=GENERATOR.rows, style_dim=24)
@@ -111,4 +120,8 @@ def frozen_parts():
             if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
                 layer.running_var.fill_(0.1)
     networks = [Generator(GENERATOR), Encoder(shape), *classifiers, Backbone()]
-    return FrozenParts(*(n.to(best_device()).eval().requires_grad_(False) for n in networks))
+    generator, encoder, teacher, selector, backbone = (
+        n.to(best_device()).eval().requires_grad_(False) for n in networks
+    )
+    teachers = [built_in_teacher(teacher, "utkface")]
+    return TinyParts(generator, encoder, teachers, selector, ProxyLikeness(backbone), None, teacher)

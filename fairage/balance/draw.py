@@ -8,7 +8,7 @@ import torch
 from fairage.core.device import best_device, mixed_precision, to_pixels
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
-from fairage.models.generator import Generator, condition
+from fairage.models.generator import Generator
 from fairage.training.batches import label_tensors
 
 BATCH_SIZE = 64
@@ -22,22 +22,28 @@ def _noise(seed: int, count: int, generator: Generator) -> torch.Tensor:
 
 
 @torch.no_grad()
-def draw_faces(generator: Generator, wanted: pd.DataFrame, truncation: float) -> Faces:
+def draw_faces(
+    generator: Generator, wanted: pd.DataFrame, truncation: float, toward_all: bool = False
+) -> Faces:
     """A face per row (`race`, `gender`, `age`, `seed`), whatever batch the row falls in.
 
     Truncation pulls toward the average face of the row's own labels. The usual pull, toward
-    the average of all faces, would be a pull toward the majority.
+    the average of all faces, is a pull toward the majority; `toward_all` asks for it.
     """
     centre_noise = _noise(0, CENTRE_DRAWS, generator)
     pixels = []
     for start in range(0, len(wanted), BATCH_SIZE):
         rows = wanted.iloc[start : start + BATCH_SIZE]
-        labels = condition(*label_tensors(rows))
+        labels = None
+        if generator.shape.conditional:
+            labels = generator.condition(*label_tensors(rows, generator.shape.races))
         codes = generator.map(torch.cat([_noise(s, 1, generator) for s in rows["seed"]]), labels)
-        around = generator.map(
-            centre_noise.repeat(len(rows), 1), labels.repeat_interleave(CENTRE_DRAWS, dim=0)
-        )
-        centres = around.unflatten(0, (len(rows), CENTRE_DRAWS)).mean(dim=1)
+        centres = generator.latent_avg
+        if labels is not None and not toward_all:
+            around = generator.map(
+                centre_noise.repeat(len(rows), 1), labels.repeat_interleave(CENTRE_DRAWS, dim=0)
+            )
+            centres = around.unflatten(0, (len(rows), CENTRE_DRAWS)).mean(dim=1)
         with mixed_precision(best_device()):
             pixels.append(to_pixels(generator(centres.lerp(codes, truncation))))
     return Faces(wanted.reset_index(drop=True), np.concatenate(pixels))
@@ -45,7 +51,7 @@ def draw_faces(generator: Generator, wanted: pd.DataFrame, truncation: float) ->
 
 def confirmed(faces: Faces, teacher: Classifier) -> npt.NDArray[np.bool_]:
     """Whether the teacher sees each face's race and gender, and about its age."""
-    race, gender, age_years = label_tensors(faces.table)
+    race, gender, age_years = label_tensors(faces.table, teacher.shape.races)
     with mixed_precision(best_device()):
         verdict = teacher.read(faces.pixels)
     age_error = (verdict.age_years - age_years).abs()

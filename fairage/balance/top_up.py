@@ -14,7 +14,7 @@ from fairage.data.copies import copy_pairs, thumbnails
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.generator import Generator
-from fairage.profile.counts import LEVELS, cell_counts
+from fairage.profile.counts import LEVELS, cell_counts, levels_of
 
 OLDEST_DRAWN = 90
 ROUNDS = 3
@@ -49,7 +49,9 @@ def top_up(
 
     A cell that the generator cannot draw convincingly stays `short`; it gets no wrong faces.
     """
-    cells = cell_counts(faces.split("train").table).rename(columns={"faces": "real"})
+    cells = cell_counts(faces.split("train").table, levels_of(faces.table)).rename(
+        columns={"faces": "real"}
+    )
     cells["synthetic"] = 0
     cells["short"] = (settings.faces_per_cell - cells["real"]).clip(lower=0)
     held_out = thumbnails(faces.pixels[faces.table["split"] != "train"])

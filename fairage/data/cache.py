@@ -11,6 +11,7 @@ import pandas as pd
 from fairage.core.pixels import Pixels
 from fairage.core.storage import read_table, write_table
 from fairage.data.crop_files import NO_SLOT, Reading, Result
+from fairage.data.crops import in_own_crop
 
 BATCH_BYTES = 1 << 24
 
@@ -21,8 +22,9 @@ class FaceCache:
     New faces go only into slots that the stored index does not use, so a crash spoils nothing.
     """
 
-    def __init__(self, folder: Path, size: int, key: str) -> None:
+    def __init__(self, folder: Path, size: int, frame: str, key: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        self.frame = frame
         self.size, self.key, self.slot_bytes = size, key, size * size * 3
         self.index_file, self.pixel_file = folder / "index.parquet", folder / "pixels.raw"
         self.embeddings_file = folder / "embeddings.parquet"
@@ -76,6 +78,10 @@ class FaceCache:
         return faces
 
     def batches(self, hashes: pd.Series) -> Iterator[Pixels]:
+        """`framed_batches`, in the models' crop."""
+        return (in_own_crop(pixels, self.frame) for pixels in self.framed_batches(hashes))
+
+    def framed_batches(self, hashes: pd.Series) -> Iterator[Pixels]:
         """The faces in order, a few megabytes at a time."""
         listed, step = hashes.tolist(), BATCH_BYTES // self.slot_bytes
         return (self.pixels(listed[start : start + step]) for start in range(0, len(listed), step))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from fairage.core.pixels import Pixels
-from fairage.data.crops import AUTO, DETECTED, KNOWN_CROPS, OWN_CROP, cut
+from fairage.data.crops import AUTO, DETECTED, KNOWN_CROPS, OWN_CROP, cut, framed
 from fairage.data.decode import Header, decoded
 
 if TYPE_CHECKING:
@@ -46,12 +46,12 @@ def face_aligner() -> "FaceAligner":
     return FaceAligner()
 
 
-def crop_files(jobs: Sequence[tuple[ImageFile, str]], size: int) -> list[Result]:
+def crop_files(jobs: Sequence[tuple[ImageFile, str]], size: int, frame: str) -> list[Result]:
     """Each job names a known crop, DETECTED, or AUTO if the image may be either."""
     results = []
     for file, crop in jobs:
         try:
-            reading, face = _face(file, crop, size)
+            reading, face = _face(file, crop, size, frame)
             results.append((file.sha256, reading, face.tobytes()))
         except ValueError as error:
             results.append((file.sha256, Reading(str(error), *file.header.size), b""))
@@ -67,15 +67,15 @@ def shared_crop(same_size: Sequence[ImageFile]) -> str:
     return (face_aligner().known_crop(squares) if squares else None) or AUTO
 
 
-def _face(file: ImageFile, crop: str, size: int) -> tuple[Reading, Pixels]:
+def _face(file: ImageFile, crop: str, size: int, frame: str) -> tuple[Reading, Pixels]:
     shared = crop in KNOWN_CROPS
     if crop == AUTO:
         crop = OWN_CROP if face_aligner().is_own_crop(_sample(file)) else DETECTED
     if crop == DETECTED:
         image = decoded(file.content, file.header, PHOTO_SIDE)
-        box = face_aligner().main_face(image)
+        box = framed(face_aligner().main_face(image), frame)
     else:
-        box = KNOWN_CROPS[crop]
+        box = framed(KNOWN_CROPS[crop], frame)
         image = decoded(file.content, file.header, size / float(box[0, 0]))
     face_pixels = round(math.hypot(box[0, 0], box[0, 1]) * min(file.header.size))
     return Reading("", *file.header.size, crop, shared, face_pixels), cut(image, box, size)

@@ -47,7 +47,7 @@ class Cropper:
         try:
             if failure is None:
                 # The last batch stays here, so a small source never starts a process.
-                self.cache.add(crop_files(self._jobs(), self.cache.size))
+                self.cache.add(crop_files(self._jobs(), self.cache.size, self.cache.frame))
                 self._collect(leave=0)
         finally:
             self.pool.shutdown(kill_workers=bool(self.running))
@@ -70,7 +70,9 @@ class Cropper:
         self.waiting_bytes += len(content)
         heavy = self.waiting_bytes >= BATCH_BYTES and self.waiting_files >= LEAST_SAMPLE
         if heavy or self.waiting_files >= BATCH_FILES:
-            self.running.append(self.pool.submit(crop_files, self._jobs(), self.cache.size))
+            self.running.append(
+                self.pool.submit(crop_files, self._jobs(), self.cache.size, self.cache.frame)
+            )
             self._collect(leave=2 * self.workers)
 
     def _collect(self, leave: int) -> None:

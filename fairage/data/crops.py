@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
+from fairage.core.frames import CLASSIFIED_SIDE, OWN_CROP_IN, OWN_FRAME
 from fairage.core.pixels import Pixels
 
 Box = npt.NDArray[np.float64]  # (2, 3), as in `fairage.models.aligner`
@@ -26,13 +27,27 @@ KNOWN_CROPS = {
     "fairface": _upright(0.93, 0, -0.01),
     # The same faces with dlib's padding at 1.25, not 0.25.
     "fairface_wide": _upright(0.93 * 1.5 / 3.5, 0, -0.01 * 1.5 / 3.5),
-    # FFHQ's alignment rule, applied to the mean eyes and mouth of UTKFace.
-    "ffhq": _upright(0.644, 0.009, 0.209),
+    "ffhq": _upright(*OWN_CROP_IN["ffhq"]),
 }
 
 
 def is_square(width: int, height: int) -> bool:
     return max(width, height) <= MAX_ASPECT_RATIO * min(width, height)
+
+
+def framed(box: Box, frame: str) -> Box:
+    """The box of `frame`, from that of the models' crop."""
+    if frame == OWN_FRAME:
+        return box
+    side, right, down = OWN_CROP_IN[frame]
+    return box @ np.array([[1, 0, -right], [0, 1, -down], [0, 0, side]]) / side
+
+
+def in_own_crop(faces: Pixels, frame: str) -> Pixels:
+    """(n, side, side, 3) as the classifiers and dlib see them."""
+    if frame == OWN_FRAME:
+        return faces
+    return np.stack([cut(face, KNOWN_CROPS[frame], CLASSIFIED_SIDE) for face in faces])
 
 
 def cut(image: Pixels, box: Box, size: int) -> Pixels:

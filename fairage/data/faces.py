@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from fairage.core.errors import FairageError
-from fairage.core.labels import MAX_AGE
+from fairage.core.frames import OWN_FRAME
+from fairage.core.labels import MAX_AGE, RACES
 from fairage.core.pixels import Pixels
 from fairage.core.storage import read_table, write_wide_table
 
@@ -35,6 +36,11 @@ def stored_pixels(path: Path) -> Iterator[Pixels]:
         yield np.frombuffer(bytearray().join(cells), np.uint8).reshape(-1, side, side, 3)
 
 
+def races_of(table: pd.DataFrame) -> tuple[str, ...]:
+    """The groups that the models tell apart: UTKFace's five, or the dataset's own."""
+    return tuple(table.attrs.get("races", RACES))
+
+
 def label_years(table: pd.DataFrame) -> pd.Series:
     """An age to train on: the label, or the middle of a band."""
     years = table["age"].astype(float)
@@ -55,6 +61,14 @@ class Faces:
     @property
     def size(self) -> int:
         return int(self.pixels.shape[1])
+
+    @property
+    def races(self) -> tuple[str, ...]:
+        return races_of(self.table)
+
+    @property
+    def frame(self) -> str:
+        return str(self.table.attrs.get("frame", OWN_FRAME))
 
     def select(self, rows: npt.ArrayLike) -> Self:
         """The faces at these positions, or where this mask is true."""
@@ -89,4 +103,5 @@ class Faces:
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
         table = pd.concat([part.table for part in parts], ignore_index=True)
+        table.attrs = parts[0].table.attrs
         return cls(table, np.concatenate([part.pixels for part in parts]))

@@ -64,7 +64,7 @@ def ingest(
         from fairage.data.embeddings import Recogniser  # loads torch
 
         recogniser = Recogniser(OPT_OUT)
-    cache = FaceCache(cache_folder, settings.size, _cache_key(settings))
+    cache = FaceCache(cache_folder, settings.size, settings.frame, _cache_key(settings))
     names = list(map(str, sources))
     files, absent = _read_files(names, settings, cache)
     small = _screen(files, cache)
@@ -96,13 +96,19 @@ def ingest(
         )
     manifest["split"] = assign_splits(manifest, settings.split, earlier)
     manifest = manifest.assign(synthetic=False)[MANIFEST_COLUMNS]
-    manifest.attrs = {"settings": split_by, "find_people": settings.find_people}
+    manifest.attrs = {
+        "settings": split_by,
+        "find_people": settings.find_people,
+        "frame": settings.frame,
+    }
     return Dataset(manifest, rejected, cache)
 
 
 def _cache_key(settings: IngestSettings) -> str:
     code = [file_sha256(_PACKAGE / file) for file in _SHAPES_THE_PIXELS]
-    return hashlib.sha256(repr([settings.size, settings.crop, code]).encode()).hexdigest()
+    return hashlib.sha256(
+        repr([settings.size, settings.frame, settings.crop, code]).encode()
+    ).hexdigest()
 
 
 def _read_files(

@@ -10,17 +10,22 @@ from fairage.data.splits import UNUSED
 from fairage.data.vocabulary import UNKNOWN
 
 
-def write_store(path: Path, dataset: Dataset) -> None:
+def write_store(path: Path, dataset: Dataset, own_races: bool = False) -> None:
     """The manifest with its pixels. A face that lacks a label of the models is left `unused`."""
     table = dataset.manifest.copy()
-    if foreign := sorted(set(table["race"]) - {*RACES, UNKNOWN}):
+    present = set(table["race"]) - {UNKNOWN}
+    foreign = sorted(present - set(RACES))
+    races = [*(race for race in RACES if race in present), *foreign] if own_races else list(RACES)
+    table.attrs["races"] = races
+    if foreign and not own_races:
         raise FairageError(
             f"The models know the races {', '.join(RACES)}, and the data has {', '.join(foreign)}. "
-            f"Map each under ingest in params.yaml: `rename: {{race: {{{foreign[0]}: other}}}}`."
+            f"Map each under ingest in params.yaml: `rename: {{race: {{{foreign[0]}: other}}}}`. "
+            "Or use the preset finetune, which learns the data's own."
         )
-    labelled = table["race"].isin(RACES) & table["gender"].isin(GENDERS) & table["age_low"].notna()
+    labelled = table["race"].isin(races) & table["gender"].isin(GENDERS) & table["age_low"].notna()
     table.loc[~labelled, "split"] = UNUSED
     # Training balances by the standard bands, so a wider band counts toward that of its middle.
     wide = labelled & ~table["age_band"].isin(AGE_BANDS)
     table.loc[wide, "age_band"] = age_band(label_years(table[wide]))
-    write_faces(path, table, dataset.cache.size, dataset.batches(table))
+    write_faces(path, table, dataset.cache.size, dataset.cache.framed_batches(table["sha256"]))

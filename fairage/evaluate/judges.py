@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from fairage.core.labels import GENDERS, RACES
+from fairage.core.labels import GENDERS
 from fairage.core.pixels import Pixels
 from fairage.models.classifier import Classifier
 
@@ -27,10 +27,12 @@ class BuiltInJudge:
         self.model = model
 
     def verdicts(self, pixels: Pixels) -> pd.DataFrame:
-        verdict = self.model.read(pixels)
+        verdict = self.model.read(pixels, both_ways=True)
         return pd.DataFrame(
             {
-                "judged_race": np.array(RACES)[verdict.race_logits.argmax(1).cpu().numpy()],
+                "judged_race": np.array(self.model.shape.races)[
+                    verdict.race_logits.argmax(1).cpu().numpy()
+                ],
                 "judged_gender": np.array(GENDERS)[verdict.gender_logits.argmax(1).cpu().numpy()],
                 "judged_age": verdict.age_years.cpu().double().numpy(),
             }

@@ -34,4 +34,5 @@ def observe(faces: Faces, panel: list[Judge]) -> pd.DataFrame:
     per_judge = [measured.join(j.verdicts(faces.pixels)).assign(judge=j.name) for j in panel]
     observed = pd.concat(per_judge, ignore_index=True)
     observed[VERDICT_COLUMNS] = observed[VERDICT_COLUMNS].where(observed["face_found"])
+    observed.attrs = faces.table.attrs
     return observed

@@ -8,7 +8,7 @@ import pandas as pd
 from fairage.core.labels import WHITE
 from fairage.fairness.intervals import PersonBootstrap
 from fairage.fairness.metrics import JUDGE_METRICS, PAIR_METRICS, Metric, judge_values, pair_values
-from fairage.profile.counts import LEVELS
+from fairage.profile.counts import levels_of
 
 BASELINE = "baseline"
 OVERALL = "overall"
@@ -24,27 +24,38 @@ def fairness_table(arms: Mapping[str, pd.DataFrame], real: pd.DataFrame) -> pd.D
     `kind` is `arm`, `difference` (the arm minus the baseline, on the pairs that both have)
     or `judge` (the judge's own error on real faces). An empty group has n = 0 and no value.
     """
-    bootstrap = PersonBootstrap(real["person"])
+    bootstrap, levels = PersonBootstrap(real["person"]), levels_of(real)
     parts = []
     for judge, faces in real.groupby("judge", sort=False):
-        errors = _summary(faces, judge_values(faces), JUDGE_METRICS, _JUDGE_GROUPINGS, bootstrap)
+        errors = _summary(
+            faces, judge_values(faces), JUDGE_METRICS, _JUDGE_GROUPINGS, levels, bootstrap
+        )
         parts.append(errors.assign(judge=judge, kind="judge", arm=""))
         judged = {
-            arm: pairs[pairs["judge"] == judge].set_index(["source", "target_age"], drop=False)
+            arm: pairs[pairs["judge"] == judge].set_index(_pair_key(pairs), drop=False)
             for arm, pairs in arms.items()
         }
         values = {arm: pair_values(pairs) for arm, pairs in judged.items()}
+        if WHITE not in levels["race"]:  # a zero would say that nobody drifts there
+            values = {arm: v.assign(drift_to_white=float("nan")) for arm, v in values.items()}
         for arm, pairs in judged.items():
             kinds = {"arm": values[arm]}
             if arm != BASELINE and BASELINE in arms:
                 kinds["difference"] = values[arm] - values[BASELINE].reindex(pairs.index)
             for kind, columns in kinds.items():
                 signed = kind == "difference"
-                summary = _summary(pairs, columns, PAIR_METRICS, _PAIR_GROUPINGS, bootstrap, signed)
+                summary = _summary(
+                    pairs, columns, PAIR_METRICS, _PAIR_GROUPINGS, levels, bootstrap, signed
+                )
                 parts.append(summary.assign(judge=judge, kind=kind, arm=arm))
     columns = ["judge", "kind", "arm", "metric", "by", *GROUP_COLUMNS]
     table = pd.concat(parts, ignore_index=True).astype({"target_age": "Int64"})
     return table[[*columns, "value", "low", "high", "n", "people"]]
+
+
+def _pair_key(pairs: pd.DataFrame) -> list[str]:
+    """An arm may hold several seeds. Each is then paired with the baseline's of that seed."""
+    return list(pairs.columns.intersection(["source", "target_age", "seed"]))
 
 
 def _summary(
@@ -52,11 +63,12 @@ def _summary(
     values: pd.DataFrame,
     metrics: Sequence[Metric],
     groupings: Sequence[list[str]],
+    levels: Mapping[str, Sequence[Any]],
     bootstrap: PersonBootstrap,
     signed: bool = False,
 ) -> pd.DataFrame:
     faces = faces.filter(["person", *GROUP_COLUMNS]).reset_index(drop=True)
-    levels: dict[str, Sequence[Any]] = dict(LEVELS)
+    levels = dict(levels)
     if "target_age" in faces:
         levels["target_age"] = sorted(faces["target_age"].unique())
     parts = []

@@ -13,7 +13,9 @@ from fairage.core.device import best_device, image_batches, mixed_precision, to_
 from fairage.core.labels import MAX_AGE
 from fairage.core.settings import Settings
 from fairage.data.faces import Faces
-from fairage.models.sam import Sam
+from fairage.models.sam import Sam, Style
+
+PIXELS_AT_ONCE = 32 * 64**2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +33,7 @@ class LifespanSettings(Settings):
 
 @torch.no_grad()
 def age_faces(
-    sam: Sam, pixels: npt.NDArray[np.uint8], ages: Sequence[float]
+    sam: Sam, pixels: npt.NDArray[np.uint8], ages: Sequence[float], style: Style | None = None
 ) -> npt.NDArray[np.uint8]:
     """From (n, side, side, 3) to (n, len(ages), side, side, 3)."""
     lifespans = []
@@ -39,9 +41,9 @@ def age_faces(
         tqdm(desc="lifespan", total=len(pixels), unit="face") as bar,
         mixed_precision(best_device()),
     ):
-        for images in image_batches(pixels, batch_size=32):
+        for images in image_batches(pixels, max(PIXELS_AT_ONCE // sam.decoder.shape.size**2, 1)):
             face = sam.invert(images)
-            aged = [sam(face, images.new_full((len(images),), age))[0] for age in ages]
+            aged = [sam(face, images.new_full((len(images),), age), style)[0] for age in ages]
             lifespans.append(np.stack([to_pixels(x) for x in aged], axis=1))
             bar.update(len(images))
     return np.concatenate(lifespans)
@@ -58,4 +60,5 @@ def age_test_faces(sam: Sam, faces: Faces, settings: LifespanSettings) -> Faces:
     table = sources[["source", "file", "person", "race", "gender", "age"]].merge(
         pd.DataFrame({"target_age": ages}), how="cross"
     )
+    table.attrs = faces.table.attrs
     return Faces(table, aged.reshape(-1, *aged.shape[2:]))

@@ -8,7 +8,7 @@ import numpy.typing as npt
 import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 
-from fairage.core.labels import GENDERS, RACES
+from fairage.core.labels import GENDERS
 from fairage.data.faces import Faces
 
 TILE = 128
@@ -35,7 +35,7 @@ def strip(faces: Sequence[npt.NDArray[np.uint8]], captions: Sequence[str]) -> Im
 def group_strips(real: Faces, aged: Faces) -> list[Strip]:
     """One strip per race and gender, of its first source in mid-life: never chosen by result."""
     strips = []
-    for race in RACES:
+    for race in real.races:
         for gender in GENDERS:
             group = aged.table[(aged.table["race"] == race) & (aged.table["gender"] == gender)]
             if group.empty:

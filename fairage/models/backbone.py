@@ -14,6 +14,7 @@ from fairage.models.weights import channels_last
 HUB_REPOSITORY = "timm/resnet18.a1_in1k"
 WEIGHTS_FILE = "model.safetensors"
 WIDTHS = (64, 64, 128, 256)  # of the features at 1/2, 1/4, 1/8 and 1/16 of the side
+IMAGENET_MEAN, IMAGENET_SPREAD = (-0.030, -0.088, -0.188), (0.458, 0.448, 0.450)  # on [-1, 1]
 
 
 def backbone_file(source: str) -> Path:
@@ -40,9 +41,8 @@ class Backbone(nn.Module):
 
         super().__init__()
         self.resnet = timm.create_model("resnet18", features_only=True, out_indices=(0, 1, 2, 3))
-        # ImageNet's statistics, for images in [-1, 1].
-        self.register_buffer("mean", torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
-        self.register_buffer("spread", torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
+        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(3, 1, 1))
+        self.register_buffer("spread", torch.tensor(IMAGENET_SPREAD).view(3, 1, 1))
 
     def load_imagenet(self, source: str) -> None:
         weights = load_file(backbone_file(source))

@@ -1,6 +1,6 @@
 """Race, gender and age from a face: the teacher, the selector and the judge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ POOLED_SIDE = 4
 class ClassifierShape(Settings):
     architecture: Architecture
     size: int
+    second: Architecture | None = None  # of a second network, which makes it an ensemble
+    races: tuple[str, ...] = RACES
 
 
 class Verdict(NamedTuple):
@@ -72,18 +74,34 @@ class Classifier(nn.Module):
             nn.BatchNorm1d(FEATURE_DIM),
             nn.SiLU(),
         )
-        self.race = nn.Linear(FEATURE_DIM, len(RACES))
+        self.race = nn.Linear(FEATURE_DIM, len(shape.races))
         self.gender = nn.Linear(FEATURE_DIM, len(GENDERS))
         self.age = nn.Linear(FEATURE_DIM, MAX_AGE + 1)
+        self.second = None
+        if shape.second:
+            self.second = Classifier(replace(shape, architecture=shape.second, second=None))
 
-    def forward(self, images: Tensor) -> Verdict:
+    def each(self, images: Tensor) -> list[Verdict]:
+        """A verdict per network."""
         x = self.trunk(images.contiguous(memory_format=torch.channels_last))
         features = self.neck(F.adaptive_avg_pool2d(x, POOLED_SIDE).flatten(1)).float()
         with torch.autocast(images.device.type, enabled=False):
-            return Verdict(self.race(features), self.gender(features), self.age(features), features)
+            own = Verdict(self.race(features), self.gender(features), self.age(features), features)
+        return [own, *self.second.each(images)] if self.second else [own]
+
+    def forward(self, images: Tensor) -> Verdict:
+        return _mean(self.each(images))
+
+    def both_ways(self, images: Tensor) -> Verdict:
+        """On the images and their mirror images, which is a little more often right."""
+        return _mean([self(images), self(images.flip(3))])
 
     @torch.no_grad()
-    def read(self, pixels: npt.NDArray[np.uint8]) -> Verdict:
+    def read(self, pixels: npt.NDArray[np.uint8], both_ways: bool = False) -> Verdict:
         """The verdict on any number of faces (n, size, size, 3), a batch at a time."""
-        batches = [self(images) for images in image_batches(pixels)]
+        batches = map(self.both_ways if both_ways else self, image_batches(pixels))
         return Verdict(*map(torch.cat, zip(*batches, strict=True)))
+
+
+def _mean(verdicts: list[Verdict]) -> Verdict:
+    return Verdict(*(torch.stack(parts).mean(dim=0) for parts in zip(*verdicts, strict=True)))

@@ -1,6 +1,6 @@
 """The StyleGAN2 generator. With `OFFICIAL` sizes its state is that of the FFHQ checkpoint."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import torch
@@ -12,7 +12,6 @@ from fairage.core.settings import Settings
 from fairage.models.layers import MappingLayer, StyledConv, ToRGB
 
 AGE_KNOTS = 12
-CONDITION_DIM = len(RACES) + len(GENDERS) + AGE_KNOTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +20,7 @@ class GeneratorShape(Settings):
     style_dim: int
     mapping_layers: int
     conditional: bool  # whether the mapping network also reads race, gender and age
+    races: tuple[str, ...] = RACES
 
     def __post_init__(self) -> None:
         self.require_positive("style_dim", "mapping_layers")
@@ -49,12 +49,6 @@ def age_basis(age_years: Tensor) -> Tensor:
     return (1 - (position[:, None] - knots).abs()).clamp(min=0)
 
 
-def condition(race: Tensor, gender: Tensor, age_years: Tensor) -> Tensor:
-    """(n, CONDITION_DIM), from positions in RACES and GENDERS."""
-    groups = [F.one_hot(race, len(RACES)), F.one_hot(gender, len(GENDERS))]
-    return torch.cat([*groups, age_basis(age_years)], dim=1)
-
-
 class Generator(nn.Module):
     latent_avg: Tensor
 
@@ -62,9 +56,10 @@ class Generator(nn.Module):
         super().__init__()
         self.shape = shape
         dim, first = shape.style_dim, shape.channels[0]
+        labels = len(shape.races) + len(GENDERS) + AGE_KNOTS
         self.style = nn.Sequential(
             nn.Identity(),  # the official layers are numbered from 1
-            MappingLayer(dim + CONDITION_DIM * shape.conditional, dim),
+            MappingLayer(dim + labels * shape.conditional, dim),
             *(MappingLayer(dim, dim) for _ in range(shape.mapping_layers - 1)),
         )
         self.input = nn.ParameterDict({"input": torch.randn(1, first, 4, 4)})
@@ -80,6 +75,20 @@ class Generator(nn.Module):
             side = 4 << (layer + 1) // 2
             self.noises.register_buffer(f"noise_{layer}", torch.randn(1, 1, side, side))
         self.register_buffer("latent_avg", torch.zeros(shape.rows, dim))
+
+    def condition(self, race: Tensor, gender: Tensor, age_years: Tensor) -> Tensor:
+        """The labels that `map` takes, from positions in `shape.races` and GENDERS."""
+        groups = [F.one_hot(race, len(self.shape.races)), F.one_hot(gender, len(GENDERS))]
+        return torch.cat([*groups, age_basis(age_years)], dim=1)
+
+    def for_races(self, races: tuple[str, ...]) -> "Generator":
+        """The same synthesis network. If the races differ, its mapping network starts afresh."""
+        if races == self.shape.races:
+            return self
+        other = Generator(replace(self.shape, races=races))
+        kept = {key: t for key, t in self.state_dict().items() if not key.startswith("style.")}
+        other.load_state_dict(other.state_dict() | kept)
+        return other.to(self.latent_avg.device).eval().requires_grad_(False)
 
     def map(self, z: Tensor, labels: Tensor | None = None) -> Tensor:
         """Codes (n, rows, style_dim) from noise (n, style_dim) and, if conditional, `condition`."""

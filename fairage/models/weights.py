@@ -15,9 +15,9 @@ from fairage.core.tensors import read_tensors, write_tensors
 Model = TypeVar("Model", bound=nn.Module)
 
 
-def save_model(path: Path, model: nn.Module, **about: Any) -> None:
-    """`model.shape` must be the dataclass that its constructor takes."""
-    state = {name: _halved(tensor) for name, tensor in model.state_dict().items()}
+def save_model(path: Path, model: nn.Module, exact: bool = False, **about: Any) -> None:
+    """`model.shape` must be the dataclass that its constructor takes. `exact` keeps float32."""
+    state = {name: t if exact else _halved(t) for name, t in model.state_dict().items()}
     shape: Any = model.shape
     write_tensors(path, state, {"kind": type(model).__name__, "shape": asdict(shape), **about})
 
@@ -48,5 +48,6 @@ def _halved(tensor: Tensor) -> Tensor:
 
 def _rebuilt(kind: Any, stored: Any) -> Any:
     if is_dataclass(kind) and isinstance(kind, type):
-        return kind(**{f.name: _rebuilt(f.type, stored[f.name]) for f in fields(kind)})
+        present = [field for field in fields(kind) if field.name in stored]  # old files lack some
+        return kind(**{field.name: _rebuilt(field.type, stored[field.name]) for field in present})
     return tuple(stored) if isinstance(stored, list) else stored

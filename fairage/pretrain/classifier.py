@@ -1,6 +1,6 @@
 """Train a teacher, selector or judge on its own share of the training split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,19 +11,27 @@ from torch import Tensor
 from fairage.core.labels import MAX_AGE
 from fairage.core.settings import Settings
 from fairage.data.faces import Faces
-from fairage.models.classifier import Architecture, Classifier, ClassifierShape, ResNetTrunk
+from fairage.models.classifier import (
+    Architecture,
+    Classifier,
+    ClassifierShape,
+    ResNetTrunk,
+    Verdict,
+)
 from fairage.models.weights import channels_last
-from fairage.training.batches import Sampler, as_batch, jittered
+from fairage.training.batches import Batch, Sampler, as_batch, jittered
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
 
 Role = Literal["teacher", "selector", "judge"]
 VALIDATION_FACES = 1000
+HIDDEN_REACH = 3 / 16  # of the side, from the middle of the patch
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifierSettings(Settings):
     architecture: Architecture
+    second: Architecture | None = None  # trains a second network beside it, as an ensemble
     schedule: Schedule
 
 
@@ -37,12 +45,43 @@ def train_classifier(
     faces: Faces, role: Role, settings: ClassifierSettings, backbone: str, checkpoint: Path
 ) -> tuple[Classifier, Curves]:
     torch.manual_seed(settings.schedule.seed)
-    model = Classifier(ClassifierShape(architecture=settings.architecture, size=faces.size))
-    if isinstance(model.trunk, ResNetTrunk):
-        model.trunk.load_imagenet(backbone)
+    shape = ClassifierShape(
+        architecture=settings.architecture,
+        size=faces.size,
+        second=settings.second,
+        races=faces.races,
+    )
+    model = Classifier(shape)
+    for trunk in model.modules():
+        if isinstance(trunk, ResNetTrunk):
+            trunk.load_imagenet(backbone)
+    return _trained(model, faces, role, settings.schedule, checkpoint)
+
+
+def adapt_classifier(
+    faces: Faces, role: Role, start: Classifier, schedule: Schedule, checkpoint: Path
+) -> tuple[Classifier, Curves]:
+    """Go on from `start`, with the faces' own races. One that it knows starts as it knew it."""
+    torch.manual_seed(schedule.seed)
+    model = Classifier(replace(start.shape, races=faces.races))
+    state = {name: tensor.cpu() for name, tensor in start.state_dict().items()}
+    for name, fresh in model.state_dict().items():
+        if name.endswith(("race.weight", "race.bias")):
+            known = dict(zip(start.shape.races, state[name], strict=True))
+            rows = zip(faces.races, fresh, strict=True)
+            state[name] = torch.stack([known.get(race, row) for race, row in rows])
+    model.load_state_dict(state)
+    for name, weight in model.named_parameters():
+        weight.requires_grad_("trunk" not in name)  # a small dataset would only spoil the trunk
+    return _trained(model, faces, role, schedule, checkpoint)
+
+
+def _trained(
+    model: Classifier, faces: Faces, role: Role, schedule: Schedule, checkpoint: Path
+) -> tuple[Classifier, Curves]:
     validation = faces.split("validation", at_most=VALIDATION_FACES)
     recipe = ClassifierRecipe(channels_last(model), training_share(faces, role), validation)
-    curves = train(recipe, settings.schedule, checkpoint, role)
+    curves = train(recipe, schedule, checkpoint, role)
     return model.eval(), curves
 
 
@@ -56,22 +95,26 @@ class ClassifierRecipe(Recipe):
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         batch = self.sampler.draw(batch_size)
-        verdict = self.model(_augmented(batch.images))
-        return {
-            "race": F.cross_entropy(verdict.race_logits, batch.race, label_smoothing=0.05),
-            "gender": 0.5 * F.cross_entropy(verdict.gender_logits, batch.gender),
-            "age_class": F.cross_entropy(verdict.age_logits, _soft_ages(batch.age_years)),
-            "age_years": 0.05 * F.l1_loss(verdict.age_years, batch.age_years),
-        }
+        each = [_losses(verdict, batch) for verdict in self.model.each(_augmented(batch.images))]
+        return {name: torch.stack([terms[name] for terms in each]).sum() for name in each[0]}
 
     def validate(self) -> dict[str, float]:
         batch = self.validation
-        verdict = self.model.eval()(batch.images)
+        verdict = self.model.eval().both_ways(batch.images)
         self.model.train()
         return {
             "race_accuracy": (verdict.race_logits.argmax(1) == batch.race).float().mean().item(),
             "age_mae": F.l1_loss(verdict.age_years, batch.age_years).item(),
         }
+
+
+def _losses(verdict: Verdict, batch: Batch) -> dict[str, Tensor]:
+    return {
+        "race": F.cross_entropy(verdict.race_logits, batch.race, label_smoothing=0.05),
+        "gender": 0.5 * F.cross_entropy(verdict.gender_logits, batch.gender),
+        "age_class": F.cross_entropy(verdict.age_logits, _soft_ages(batch.age_years)),
+        "age_years": 0.05 * F.l1_loss(verdict.age_years, batch.age_years),
+    }
 
 
 def _soft_ages(age_years: Tensor) -> Tensor:
@@ -82,7 +125,7 @@ def _soft_ages(age_years: Tensor) -> Tensor:
 
 
 def _augmented(images: Tensor) -> Tensor:
-    """Pose, light, softness and grain, so that a verdict does not hang on any of them.
+    """Pose, light, softness, grain and a hidden patch, so that a verdict hangs on none of them.
 
     Generated faces are softer than photographs. Hue is left alone: it carries skin tone.
     """
@@ -92,4 +135,8 @@ def _augmented(images: Tensor) -> Tensor:
     soft = F.interpolate(F.avg_pool2d(images, 2), size, mode="bilinear")
     images = images.lerp(soft, (2 * softness - 1).clamp(min=0))
     images = images * (0.8 + 0.4 * contrast) + 0.3 * (light - 0.5)
-    return images + 0.06 * grain.square() * torch.randn_like(images[:, :1])
+    images = images + 0.06 * grain.square() * torch.randn_like(images[:, :1])
+    down, across, chance = torch.rand(3, count, 1, 1, 1, device=images.device)
+    places = torch.linspace(0, 1, size, device=images.device)
+    patch = torch.maximum((places[:, None] - down).abs(), (places - across).abs()) < HIDDEN_REACH
+    return images.masked_fill(patch & (chance < 0.5), 0)

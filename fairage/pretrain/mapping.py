@@ -12,11 +12,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from fairage.core.device import image_batches, mixed_precision
-from fairage.core.labels import GENDERS, MAX_AGE, RACES
+from fairage.core.labels import MAX_AGE
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
-from fairage.models.generator import Generator, condition
+from fairage.models.generator import AGE_KNOTS, Generator
 from fairage.training.batches import Sampler, jittered
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
@@ -54,12 +54,14 @@ class MappingRecipe(Recipe):
         with torch.no_grad(), mixed_precision(generator.latent_avg.device):
             offsets = torch.cat([encoder(x).mean(1) for x in image_batches(training.pixels)])
         codes = offsets + generator.latent_avg.mean(0)
-        self.coefficients, self.root = _gaussian_fit(codes, condition(*self.sampler.labels))
+        self.coefficients, self.root = _gaussian_fit(
+            codes, generator.condition(*self.sampler.labels)
+        )
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         # Each label comes from another face, so that even an empty cell is taught.
         race, gender, age_years = (x[self.sampler.rows(batch_size)] for x in self.sampler.labels)
-        labels = condition(race, gender, age_years)
+        labels = self.generator.condition(race, gender, age_years)
         dim = len(self.root)
         z = F.normalize(torch.randn(batch_size, dim, device=self.root.device), dim=1) * dim**0.5
         codes = self.generator.map(z, labels)
@@ -84,7 +86,7 @@ class MappingRecipe(Recipe):
 
 def _with_interactions(labels: Tensor) -> Tensor:
     """The labels, and the products of the age basis with race and with gender."""
-    groups, ages = labels.tensor_split([len(RACES) + len(GENDERS)], dim=1)
+    groups, ages = labels.tensor_split([-AGE_KNOTS], dim=1)
     return torch.cat([labels, (groups[:, :, None] * ages[:, None]).flatten(1)], dim=1)
 
 

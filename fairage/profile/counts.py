@@ -5,11 +5,16 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from fairage.core.labels import AGE_BANDS, GENDERS, RACES
+from fairage.data.faces import races_of
 
 LEVELS = {"race": RACES, "gender": GENDERS, "age_band": AGE_BANDS}
 
 
-def cell_counts(faces: pd.DataFrame, levels: Mapping[str, Sequence[str]] = LEVELS) -> pd.DataFrame:
+def levels_of(table: pd.DataFrame) -> dict[str, Sequence[str]]:
+    return {**LEVELS, "race": races_of(table)}
+
+
+def cell_counts(faces: pd.DataFrame, levels: Mapping[str, Sequence[str]]) -> pd.DataFrame:
     """A row per combination of the levels, with its number of `faces`."""
     cells = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
     counts = faces.groupby(list(levels), as_index=False).size().rename(columns={"size": "faces"})

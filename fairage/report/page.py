@@ -1,5 +1,6 @@
 """Assemble the report."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,7 @@ def study_plots(study: Study) -> dict[str, Figure]:
 def render_report(study: Study, plot_files: Mapping[str, Path]) -> str:
     """`plot_files` holds the saved `study_plots`, under the same names."""
     added = study.balance_cells.rename(columns={"synthetic": "faces"})
+    unshared = json.loads(json.dumps(study.settings))  # or YAML would write anchors
     identity = rows_where(study.fairness, metric="identity")
     return render_page(
         "report/report.html.jinja",
@@ -62,7 +64,7 @@ def render_report(study: Study, plot_files: Mapping[str, Path]) -> str:
         added=count_grid("Synthetic faces added", race_by(added, "age_band")),
         identity_measured=identity["n"].any(),
         kid_least_faces=LEAST_FACES,
-        settings_yaml=yaml.safe_dump(study.settings, sort_keys=False, default_flow_style=None),
+        settings_yaml=yaml.safe_dump(unshared, sort_keys=False, default_flow_style=None),
     )
 
 

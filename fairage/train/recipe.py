@@ -1,153 +1,176 @@
 """Train one arm: the age encoder learns, and everything else is frozen."""
 
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
+from torch.optim import Optimizer
 
-from fairage.core.labels import RACES, WHITE
-from fairage.core.settings import Settings
+from fairage.core.labels import GENDERS
 from fairage.data.faces import Faces
-from fairage.models.backbone import Backbone, unit_features
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
 from fairage.models.generator import Generator
 from fairage.models.sam import Sam
 from fairage.models.weights import channels_last
-from fairage.train.losses import LossWeights, Seen, race_loss, sam_losses
-from fairage.training.batches import Sampler, as_batch, jittered
+from fairage.train.likeness import Likeness, OfficialLikeness
+from fairage.train.losses import Seen, sam_losses
+from fairage.train.preservation import preservation_loss
+from fairage.train.realism import Realism
+from fairage.train.settings import ArmSettings, TrainSettings
+from fairage.train.teachers import Teacher
+from fairage.train.validation import validation_sample, validation_scores
+from fairage.training.batches import Sampler, jittered
 from fairage.training.checkpoint import Curves
-from fairage.training.loop import Recipe, Schedule, train
+from fairage.training.loop import Recipe, train
+from fairage.training.optimiser import optimisers
+from fairage.training.ranger import Ranger
 
-KEEP_AGE_SHARE = 1 / 3
 TEACHER_JITTER, TEACHER_GRAIN = 0.03, 0.04
-VALIDATION_AGES = (5, 25, 45, 65, 80)
 
-
-@dataclass(frozen=True, kw_only=True)
-class ArmSettings(Settings):
-    """What tells one arm from another."""
-
-    data: Literal["real", "balanced"]
-    race_weight: float
-    carry_detail: bool  # add back what the generator could not redraw of the source
-
-    def __post_init__(self) -> None:
-        self.require_not_negative("race_weight")
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainSettings(Settings):
-    """What all arms share."""
-
-    weights: LossWeights
-    oldest_target: int
-    validation_faces: int
-    schedule: Schedule
-
-    def __post_init__(self) -> None:
-        self.require_positive("oldest_target", "validation_faces")
+Labels = Mapping[tuple[str, ...], Tensor]  # positions in each tuple of classes
 
 
 @dataclass(frozen=True)
 class FrozenParts:
     generator: Generator
     encoder: Encoder
-    teacher: Classifier
+    teachers: Sequence[Teacher]
     selector: Classifier
-    backbone: Backbone
+    likeness: Likeness
+    start: Encoder | None = None  # an age encoder to fine-tune
 
 
 def train_arm(
     faces: Faces, parts: FrozenParts, settings: TrainSettings, arm: ArmSettings, checkpoint: Path
 ) -> tuple[Sam, Curves]:
     recipe = SamRecipe(faces, parts, settings, arm)
-    return recipe.sam, train(recipe, settings.schedule, checkpoint, "age encoder")
+    curves = train(recipe, settings.schedule, checkpoint, "age encoder")
+    return recipe.sam.eval(), curves
 
 
-def new_age_encoder(inversion: Encoder) -> Encoder:
-    """Starts from the inversion encoder's weights, blind to the age plane."""
-    encoder = Encoder(replace(inversion.shape, reads_age=True))
-    inherited = inversion.state_dict()
+def new_age_encoder(parts: FrozenParts) -> Encoder:
+    """One with the small head starts from the inversion encoder, blind to the age plane.
+
+    One with the official head starts as SAM's does: a trunk from ArcFace, and the rest at random.
+    """
+    if parts.start is not None:
+        return deepcopy(parts.start).requires_grad_(True)
+    encoder = Encoder(replace(parts.encoder.shape, reads_age=True))
+    inherited = parts.encoder.state_dict()
     stem = "input_layer.0.weight"
-    inherited[stem] = F.pad(inherited[stem], (0, 0, 0, 0, 0, 1))
+    age_plane = torch.zeros_like(inherited[stem][:, :1])
+    if encoder.shape.trunk.head == "pyramid":
+        if isinstance(parts.likeness, OfficialLikeness):
+            inherited = parts.likeness.arcface.state_dict()
+        inherited = {k: v for k, v in inherited.items() if k.startswith(("input_layer.", "body."))}
+        age_plane = torch.randn_like(age_plane)
+    inherited[stem] = torch.cat([inherited[stem], age_plane], dim=1)
     encoder.load_state_dict(encoder.state_dict() | inherited)
-    # Batch statistics stay fixed: the two passes of a step see real and generated faces apart.
-    return channels_last(encoder).eval()
+    return channels_last(encoder)
 
 
-def _hard_to_fool(images: Tensor) -> Tensor:
-    """The teacher's view of an output. A pattern that only fools it rarely survives this.
+def _hard_to_fool(images: Tensor, colour_gradient: float) -> Tensor:
+    """The teachers' view of an output. A pattern that only fools them rarely survives this.
 
-    It sees the colours, but its gradient reaches only brightness. Otherwise the cheapest way
-    to a young verdict is to paint the eyes blue.
+    They see the colours, but most of their gradient reaches only brightness. Otherwise the
+    cheapest way to a young verdict is to paint the eyes blue.
     """
     brightness = images.mean(dim=1, keepdim=True)
+    colour = images - brightness
     grain = TEACHER_GRAIN * torch.randn_like(brightness)
-    return jittered(brightness + (images - brightness).detach() + grain, TEACHER_JITTER)
+    return jittered(
+        brightness + colour.detach().lerp(colour, colour_gradient) + grain, TEACHER_JITTER
+    )
 
 
 class SamRecipe(Recipe):
+    """Only what learns is a submodule, so a checkpoint holds nothing frozen."""
+
     def __init__(
         self, faces: Faces, parts: FrozenParts, settings: TrainSettings, arm: ArmSettings
     ) -> None:
         super().__init__()
         torch.manual_seed(settings.schedule.seed)
-        self.settings, self.arm = settings, arm
-        self.sam = Sam(
-            new_age_encoder(parts.encoder), parts.encoder, parts.generator, arm.carry_detail
-        )
-        self.teacher, self.selector, self.backbone = parts.teacher, parts.selector, parts.backbone
-        self.sampler = Sampler(faces.split("train"))
-        self.validation = as_batch(faces.split("validation", at_most=settings.validation_faces))
+        self.parts, self.settings, self.arm = parts, settings, arm
+        self.weights, self.races = settings.weights_of(arm), faces.races
+        self.keeps_its_rate = settings.optimiser == "ranger"
+        self.encoder = new_age_encoder(parts)
+        # The small encoder keeps the batch statistics that it inherits. SAM's must learn its own.
+        self.encoder.train(self.encoder.shape.trunk.head == "pyramid")
+        training = faces.split("train")
+        self.realism = Realism(training, parts.likeness) if self.weights.realism else None
+        self.sampler = Sampler(training, ("race",) if arm.equal_races else ())
+        self.validation = validation_sample(faces, settings.validation_faces)
+
+    @property
+    def sam(self) -> Sam:
+        frozen = self.parts.encoder, self.parts.generator
+        return Sam(self.encoder, *frozen, self.arm.carry_detail, self.arm.detail_fade)
+
+    def optimisers(self, rate: float) -> list[Optimizer]:
+        critic = optimisers(self.realism, rate, momentum=0.5) if self.realism else []
+        if self.settings.optimiser == "ranger":
+            return [Ranger(self.encoder.parameters(), rate), *critic]
+        return optimisers(self.encoder, rate) + critic
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
-        images = self.sampler.draw(batch_size).images
+        batch = self.sampler.draw(batch_size)
+        labels = {self.races: batch.race, GENDERS: batch.gender}
         with torch.no_grad():
-            source = Seen(images, unit_features(self.backbone, images), self.teacher(images))
-        source_years = source.verdict.age_years
+            source = self._seen(batch.images, batch.images)
+        source_years = source.ages.mean(dim=0)
         target_years = torch.where(
-            torch.rand_like(source_years) < KEEP_AGE_SHARE,
+            torch.rand_like(source_years) < self.arm.keep_age_share,
             source_years,
             torch.randint_like(source_years, self.settings.oldest_target + 1),
         )
-        aged, losses = self._one_pass(images, target_years, source)
-        if self.settings.weights.cycle > 0:
-            _, back = self._one_pass(aged.detach(), source_years, source)
-            losses["cycle"] = self.settings.weights.cycle * torch.stack([*back.values()]).sum()
+        output, losses = self._one_pass(batch.images, target_years, source, labels)
+        if self.realism:
+            unconvincing, losses["critic"] = self.realism.losses(output.features, target_years)
+            losses["realism"] = self.weights.realism * unconvincing
+        if self.weights.cycle > 0:
+            some = max(math.ceil(self.settings.cycle_share * batch_size), 2)
+            _, back = self._one_pass(
+                output.images[:some].detach(), source_years[:some], source.first(some), labels
+            )
+            losses["cycle"] = self.weights.cycle * torch.stack([*back.values()]).sum()
         return losses
 
+    def _seen(self, images: Tensor, as_taught: Tensor) -> Seen:
+        opinions = [opinion for teacher in self.parts.teachers for opinion in teacher(as_taught)]
+        return Seen(images, self.parts.likeness.features(images), opinions)
+
     def _one_pass(
-        self, images: Tensor, target_years: Tensor, source: Seen
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        aged, codes = self.sam(self.sam.invert(images), target_years)
-        verdict = self.teacher(_hard_to_fool(aged))
-        output = Seen(aged, unit_features(self.backbone, aged), verdict)
-        offsets = codes - self.sam.decoder.latent_avg
-        losses = sam_losses(output, source, offsets, target_years, self.settings.weights)
-        if self.arm.race_weight > 0:
-            losses["race"] = self.arm.race_weight * race_loss(verdict, source.verdict)
-        return aged, losses
+        self, images: Tensor, target_years: Tensor, source: Seen, labels: Labels
+    ) -> tuple[Seen, dict[str, Tensor]]:
+        sam = self.sam
+        aged, codes = sam(sam.invert(images), target_years)
+        output = self._seen(aged, _hard_to_fool(aged, self.arm.colour_gradient))
+        offsets = codes - sam.decoder.latent_avg
+        losses = sam_losses(
+            output, source, offsets, target_years, self.parts.likeness, self.weights
+        )
+        return output, losses | self._preservation(output, source, labels)
+
+    def _preservation(self, output: Seen, source: Seen, labels: Labels) -> dict[str, Tensor]:
+        """A term per attribute: the mean over its teachers."""
+        terms, weights = defaultdict(list), self.arm.preserved
+        for now, before in zip(output.opinions, source.opinions, strict=True):
+            if now.attribute in weights:
+                # Where the data has no labels in a teacher's classes, its own verdict is the label.
+                own = labels.get(now.classes, before.values.argmax(dim=1))[: len(now.values)]
+                loss = preservation_loss(self.arm.form, now.values, before.values, own, now.classes)
+                terms[now.attribute].append(loss)
+        return {name: weights[name] * torch.stack(losses).mean() for name, losses in terms.items()}
 
     def validate(self) -> dict[str, float]:
-        """The selector's view, pooled over non-white faces whose race it gets right."""
-        batch, white = self.validation, RACES.index(WHITE)
-        face = self.sam.invert(batch.images)
-        read_right = self.selector(batch.images).race_logits.argmax(dim=1) == batch.race
-        counted = read_right & (batch.race != white)
-        age_errors, judged_races = [], []
-        for years in VALIDATION_AGES:
-            aged, _ = self.sam(face, torch.full_like(batch.age_years, years))
-            verdict = self.selector(aged.clamp(-1, 1))
-            age_errors.append((verdict.age_years - years).abs())
-            judged_races.append(verdict.race_logits.argmax(dim=1)[counted])
-        judged = torch.stack(judged_races)
-        scores = {
-            "age_mae": torch.stack(age_errors),
-            "race_drift": judged != batch.race[counted],
-            "drift_to_white": judged == white,
-        }
-        return {name: x.float().mean().item() for name, x in scores.items() if x.numel()}
+        was_training = self.encoder.training
+        scores = validation_scores(self.sam.eval(), self.parts.selector, self.validation)
+        self.encoder.train(was_training)
+        return scores

@@ -11,27 +11,27 @@ from torch import Tensor
 
 from fairage.core.device import best_device, to_images
 from fairage.core.errors import FairageError
-from fairage.core.labels import GENDERS, MAX_AGE, RACES
+from fairage.core.labels import GENDERS, MAX_AGE
 from fairage.data.faces import Faces, label_years
 
 
 class Batch(NamedTuple):
     images: Tensor  # (n, 3, size, size) in [-1, 1]
-    race: Tensor  # positions in RACES
+    race: Tensor  # positions in the faces' `races`
     gender: Tensor  # positions in GENDERS
     age_years: Tensor
 
 
-def label_tensors(table: pd.DataFrame) -> tuple[Tensor, Tensor, Tensor]:
+def label_tensors(table: pd.DataFrame, races: Sequence[str]) -> tuple[Tensor, Tensor, Tensor]:
     """Race, gender and age, as in `Batch`, on the device."""
-    race = torch.tensor(pd.Index(RACES).get_indexer(table["race"]))
+    race = torch.tensor(pd.Index(races).get_indexer(table["race"]))
     gender = torch.tensor(pd.Index(GENDERS).get_indexer(table["gender"]))
     age_years = torch.tensor(label_years(table).to_numpy(np.float32)).clamp(max=MAX_AGE)
     return race.to(best_device()), gender.to(best_device()), age_years.to(best_device())
 
 
 def as_batch(faces: Faces) -> Batch:
-    return Batch(to_images(faces.pixels, best_device()), *label_tensors(faces.table))
+    return Batch(to_images(faces.pixels, best_device()), *label_tensors(faces.table, faces.races))
 
 
 class Sampler:
@@ -52,7 +52,7 @@ class Sampler:
             weights = 1 / cell_sizes.clip(lower=full_cell).to_numpy()
         self.weights = torch.tensor(weights, device=best_device())
         self.pixels = torch.as_tensor(faces.pixels, device=best_device())
-        self.labels = label_tensors(faces.table)
+        self.labels = label_tensors(faces.table, faces.races)
 
     def rows(self, count: int) -> Tensor:
         return torch.multinomial(self.weights, count, replacement=True)

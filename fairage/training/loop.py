@@ -43,6 +43,8 @@ class Recipe(nn.Module, ABC):
     Draw randomness from torch's global generator: the loop seeds it anew at each step.
     """
 
+    keeps_its_rate = False  # for an optimiser that needs no warming up and cooling down
+
     @abstractmethod
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         """Weighted terms for one fresh batch, whose sum is minimised. `progress` is in [0, 1)."""
@@ -70,7 +72,9 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
     for step in bar:
         torch.manual_seed(schedule.seed * 1_000_003 + step)
         for group, peak in peak_rates:
-            group["lr"] = peak * _rate_factor(step, schedule.steps)
+            group["lr"] = (
+                peak if recipe.keeps_its_rate else peak * _rate_factor(step, schedule.steps)
+            )
         with mixed_precision(device):
             losses = recipe.losses(schedule.batch_size, (step - 1) / schedule.steps)
         torch.stack([loss.float() for loss in losses.values()]).sum().backward()

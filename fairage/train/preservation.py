@@ -1,0 +1,52 @@
+"""Losses that keep an attribute, such as race, as it was in the source."""
+
+from typing import Literal
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from fairage.core.labels import WHITE
+
+Form = Literal["rivals", "verdict", "published", "label"]
+
+# The weight of a gain by white, which aging is known to favour, is 1. Only white sources can
+# pay for that guard by drifting the other way, so their rivals weigh more than others' do.
+MINOR_RIVAL, RIVAL_OF_WHITE = 0.2, 0.5
+DOUBT_WEIGHT = 3.0  # a face near a boundary is the first to cross it
+
+
+def preservation_loss(
+    form: Form, output: Tensor, source: Tensor, labels: Tensor, classes: tuple[str, ...]
+) -> Tensor:
+    """From one teacher's logits (n, classes) on the outputs and on their sources."""
+    source = source.detach()
+    match form:
+        case "published":  # the squared distance between the two sets of probabilities
+            return (output.softmax(dim=1) - source.softmax(dim=1)).square().sum(dim=1).mean()
+        case "verdict":
+            logs = output.log_softmax(dim=1), source.log_softmax(dim=1)
+            return F.kl_div(*logs, reduction="batchmean", log_target=True)
+        case "label":
+            return F.cross_entropy(output, labels)
+        case "rivals":
+            return _rivals_gains(output, source, labels, classes)
+
+
+def _rivals_gains(
+    output: Tensor, source: Tensor, labels: Tensor, classes: tuple[str, ...]
+) -> Tensor:
+    """How much the log-odds of each other class, against the face's own, have risen.
+
+    Losses on probabilities go flat where the teacher is sure, and a face can then slide toward
+    white unseen until another judge calls it so. Log-odds do not. A fall earns nothing, so
+    there is no reward for making a face more typical of its group.
+    """
+    change = output - source
+    gains = (change - change.gather(1, labels[:, None])).relu()
+    weights = gains.new_ones(len(classes), len(classes))  # [own class, rival]
+    if WHITE in classes:
+        white = classes.index(WHITE)
+        weights *= MINOR_RIVAL
+        weights[white], weights[:, white] = RIVAL_OF_WHITE, 1
+    doubt = 1 - source.softmax(dim=1).gather(1, labels[:, None])
+    return (gains * weights[labels] * (1 + DOUBT_WEIGHT * doubt)).sum(dim=1).mean()

@@ -1,0 +1,83 @@
+"""Teachers: frozen networks whose opinion of an output gives the age encoder its gradient."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fairage.core.frames import OWN_CROP_IN, OWN_FRAME
+from fairage.core.labels import GENDERS, RACES
+from fairage.models.classifier import Classifier
+from fairage.models.deepface_networks import LABEL_OF_OUTPUT, DeepFaceNetwork
+from fairage.models.loss_networks import Dex
+
+AGE = "age"
+
+
+class Opinion(NamedTuple):
+    """One network's, on one attribute."""
+
+    attribute: str
+    values: Tensor  # years for AGE, and otherwise logits
+    classes: tuple[str, ...] = ()
+
+
+class Teacher(Protocol):
+    def __call__(self, images: Tensor) -> list[Opinion]: ...
+
+
+def own_crop(images: Tensor, frame: str, side: int) -> Tensor:
+    """What a classifier sees of images in `frame`. Differentiable."""
+    if frame == OWN_FRAME:
+        return images
+    half_side, right, down = OWN_CROP_IN[frame]
+    half = images.shape[-1] / 2
+    left, top = (round((1 + shift - half_side) * half) for shift in (right, down))
+    cut = images[:, :, top:, left:][
+        :, :, : round(2 * half_side * half), : round(2 * half_side * half)
+    ]
+    return F.interpolate(cut.float(), side, mode="bilinear", antialias=True)
+
+
+def built_in_teacher(classifier: Classifier, frame: str) -> Teacher:
+    def opinions(images: Tensor) -> list[Opinion]:
+        return [
+            opinion
+            for verdict in classifier.each(own_crop(images, frame, classifier.shape.size))
+            for opinion in (
+                Opinion(AGE, verdict.age_years),
+                Opinion("race", verdict.race_logits, classifier.shape.races),
+                Opinion("gender", verdict.gender_logits, GENDERS),
+            )
+        ]
+
+    return opinions
+
+
+def dex_teacher(dex: Dex) -> Teacher:
+    return lambda images: [Opinion(AGE, dex(images))]
+
+
+def deepface_teacher(network: DeepFaceNetwork) -> Teacher:
+    """Its classes are put in fairage's order, and those that mean one label are added up."""
+    attribute, labels = network.attribute, LABEL_OF_OUTPUT.get(network.attribute, ())
+    own_order: Mapping[str, tuple[str, ...]] = {"race": RACES, "gender": GENDERS}
+    classes = own_order.get(attribute, labels)
+    outputs = [[i for i, label in enumerate(labels) if label == name] for name in classes]
+
+    def opinions(images: Tensor) -> list[Opinion]:
+        logits = network(images)
+        if attribute == AGE:
+            years = torch.arange(logits.shape[1], device=logits.device)
+            return [Opinion(AGE, (logits.softmax(dim=1) * years).sum(dim=1))]
+        merged = torch.stack([logits[:, columns].logsumexp(dim=1) for columns in outputs], dim=1)
+        return [Opinion(attribute, merged, classes)]
+
+    return opinions
+
+
+def teaching(teacher: Teacher, attributes: set[str]) -> Teacher:
+    """`teacher`, heard only on these attributes."""
+    return lambda images: [o for o in teacher(images) if o.attribute in attributes]
