@@ -49,6 +49,7 @@ stages:
       artifacts/checked.json, '${source}', artifacts/sources, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
+      fairage/models/shipped.py,
       # code
       tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
@@ -80,7 +81,7 @@ stages:
       artifacts/sections/profile.json, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py, fairage/models/shipped.py,
+      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       # code
       tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/device.py,
       fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,

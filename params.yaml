@@ -11,16 +11,16 @@ arms:
   baseline: &baseline {data: real, race_weight: 0, carry_detail: false}
   fair: &fair
     data: balanced
-    race_weight: 0.18
+    race_weight: 0.25
     carry_detail: true
     form: rivals
     equal_races: true
     keep_age_share: 0.1
     colour_gradient: 0.3
-    detail_fade: 0.15
+    overshoot: 0.1
     # A firm race loss makes aging less the easy way out, so the aging terms are raised with it.
-    weights: {aging: 30, aging_absolute: 3, pixel: 0.75, pixel_crop: 3, perceptual: 0.1,
-              perceptual_crop: 0.6, w_norm: 0.001, tone: 5, realism: 0.07}
+    weights: {aging: 45, aging_absolute: 5, pixel: 0.5, pixel_crop: 2, perceptual: 0.1,
+              perceptual_crop: 0.6, w_norm: 0.001, tone: 5, realism: 0.08}
 
 # A section per stage. docs/settings.md describes each key.
 presets:
@@ -41,18 +41,19 @@ presets:
         sha256: 67e8e9af93088b206508109fb0e6ea0ce8a9d9d2cd9669e57d70cc637c5329b3
       teacher: &teacher
         file: fairage/shipped/teacher.safetensors
-        sha256: d3f3e79961ee2ab752139118aa38c7e8a3eb65b5438cf5424df7cd3d5a287b50
+        sha256: b93b96117bbe69d265895607f7b44489b2f63f439ae77acd4c8a6253cc16487d
       selector: &selector
         file: fairage/shipped/selector.safetensors
-        sha256: b9d18f30a856c7c2b5ae7548c08f4a2ab68dd90ee494d3fe9f2993e78d5f21cb
+        sha256: 48c64f0c41bb8371475ff36ba16ad7bc907ed1ccf402638a338322f35f057ff8
       judge: &judge
         file: fairage/shipped/judge.safetensors
-        sha256: fe8bfbf4838f7d64a7fbf99dd5c4a9681030a6bab4d0d6b6d32e6c56e5e4a0a3
+        sha256: 7f1d94953bc5d70922b44882f6d491289631331cf8da30d2fc090fddf8cad3dc
     balance: {faces_per_cell: 10, truncation: 0.7, seed: 0}
     train:
-      # SAM's weights. The perceptual ones are halved, as this distance is not LPIPS.
+      # SAM's weights, but for three. The perceptual ones are halved, as this distance is not
+      # LPIPS. At SAM's aging weight, 5, any race loss took the age error above 6 years.
       weights: &weights {pixel: 0.25, pixel_crop: 1, perceptual: 0.05, perceptual_crop: 0.3,
-                         identity: 0.1, w_norm: 0.005, aging: 5, cycle: 1}
+                         identity: 0.1, w_norm: 0.005, aging: 12, cycle: 1}
       cycle_share: 0.25
       oldest_target: 90
       validation_faces: 32
@@ -98,14 +99,19 @@ presets:
       mapping: {steps: 2500, batch_size: 512, learning_rate: 0.002, seed: 0}
       teacher:
         architecture: resnet
-        second: squeeze_excite # two unlike networks are much harder to fool than one
         schedule: {steps: 2000, batch_size: 64, learning_rate: 0.002, seed: 1}
+        second: # two unlike networks are much harder to fool than one
+          architecture: squeeze_excite
+          schedule: {steps: 2000, batch_size: 64, learning_rate: 0.002, seed: 1}
       selector:
         architecture: plain
         schedule: {steps: 2500, batch_size: 64, learning_rate: 0.002, seed: 2}
       judge:
         architecture: plain
         schedule: {steps: 9000, batch_size: 64, learning_rate: 0.002, seed: 3}
+        second:
+          architecture: plain
+          schedule: {steps: 6000, batch_size: 64, learning_rate: 0.002, seed: 4}
     balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
     train:
       weights: *weights
@@ -157,15 +163,15 @@ presets:
       seeds: [0, 1, 2]
       arms:
         baseline: *baseline
-        race_loss: &race_loss {<<: *baseline, form: rivals, race_weight: 0.012}
+        race_loss: &race_loss {<<: *baseline, form: rivals, race_weight: 0.03}
         balanced: {<<: *baseline, data: balanced, equal_races: true}
         both: {<<: *race_loss, data: balanced, equal_races: true}
         fair: *fair
         fair_no_race_loss: {<<: *fair, race_weight: 0}
         fine_tuned: *race_loss
-        race_and_gender: {<<: *race_loss, preserve: {gender: 0.012}}
+        race_and_gender: {<<: *race_loss, preserve: {gender: 0.03}}
       fine_tune: {fine_tuned: baseline}
       sweep:
         published: [0.1, 1, 15]
-        label: [0.03, 0.3]
-        rivals: [0.004, 0.04, 0.4, 15]
+        label: [0.1]
+        rivals: [0.01, 0.15, 15]

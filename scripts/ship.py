@@ -1,12 +1,14 @@
-"""Refresh fairage/shipped from a finished `cpu` run: python -m scripts.ship WORKSPACE.
+"""Refresh fairage/shipped from a `cpu` run: python -m scripts.ship WORKSPACE [PART...].
 
-Copies its frozen parts, draws the demo faces, and pins the new files in params.yaml.
+Copies its frozen parts and pins them in params.yaml. A new teacher gets its confusion measured,
+and a new generator draws the demo faces.
 """
 
 import argparse
 import io
 import re
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +36,12 @@ from fairage.profile.counts import LEVELS
 from fairage.report.page import DEMO_FOLDER
 from tasks import paths
 
+PARTS = ("generator", "encoder", "teacher", "selector", "judge")
 DEMO_FACES = 1500
 TRUNCATION = 0.7
 
 
-def main(workspace: Path) -> None:
+def main(workspace: Path, parts: Sequence[str]) -> None:
     real = Faces.load(workspace / paths.store("real"))
     training = real.split("train")
     trained_on = {
@@ -49,14 +52,18 @@ def main(workspace: Path) -> None:
         "judge": training_share(real, "judge"),
     }
     params = Path("params.yaml").read_text(encoding="utf-8")
-    for part, faces in trained_on.items():
+    for part in parts:
         tensors, about = read_tensors(workspace / paths.frozen(part))
         file = SHIPPED / f"{part}.safetensors"
-        write_tensors(file, tensors, {**about, METADATA_KEY: encoded_hashes(faces.pixels)})
+        write_tensors(
+            file, tensors, {**about, METADATA_KEY: encoded_hashes(trained_on[part].pixels)}
+        )
         params = re.sub(rf"({file.name},?\s+sha256: )\w+", rf"\g<1>{file_sha256(file)}", params)
     write_text(Path("params.yaml"), params)
-    write_json(CONFUSION_FILE, teacher_confusion(real.split("validation")))
-    write_archive(demo_faces(real), SHIPPED / "demo_faces.zip")
+    if "teacher" in parts:
+        write_json(CONFUSION_FILE, teacher_confusion(real.split("validation")))
+    if "generator" in parts:
+        write_archive(demo_faces(real), SHIPPED / "demo_faces.zip")
 
 
 def teacher_confusion(held_out: Faces) -> dict[str, list[list[int]]]:
@@ -98,4 +105,5 @@ def write_archive(faces: Faces, path: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspace", type=Path)
-    main(parser.parse_args().workspace)
+    parser.add_argument("parts", nargs="*", default=PARTS, help="default: all")
+    main(**vars(parser.parse_args()))

@@ -80,12 +80,7 @@ def train_and_save(
         sam, curves = train_arm(faces, parts, section, arm, checkpoint)
         # Rounding to float16 would undo a fine-tuning's smallest steps.
         save_model(
-            out,
-            sam.encoder,
-            exact=start is not None,
-            carry_detail=arm.carry_detail,
-            detail_fade=arm.detail_fade,
-            curves=curves,
+            out, sam.encoder, exact=start is not None, carry_detail=arm.carry_detail, curves=curves
         )
 
 

@@ -147,12 +147,10 @@ def _start_of(part: ClassifierPart) -> ClassifierSettings | pinned.PinnedFile:
 
 def _architectures(part: ClassifierPart) -> set[str]:
     start = _start_of(part)
-    shape = (
-        read_tensors(start.file)[1]["shape"]
-        if isinstance(start, pinned.PinnedFile)
-        else vars(start)
-    )
-    return set(filter(None, [shape["architecture"], shape.get("second")]))
+    if isinstance(start, ClassifierSettings):
+        return {network.architecture for network in (start, start.second) if network}
+    shape = read_tensors(start.file)[1]["shape"]
+    return {shape["architecture"], shape.get("second") or shape["architecture"]}
 
 
 def _only_keys(place: str, section: dict[str, object], known: set[str]) -> None:

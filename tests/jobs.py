@@ -5,7 +5,12 @@ from dataclasses import replace
 from torch import nn
 
 from fairage.pretrain.autoencoder import AutoencoderSettings, train_autoencoder
-from fairage.pretrain.classifier import ClassifierSettings, adapt_classifier, train_classifier
+from fairage.pretrain.classifier import (
+    ClassifierSettings,
+    NetworkSettings,
+    adapt_classifier,
+    train_classifier,
+)
 from fairage.pretrain.mapping import train_mapping
 from fairage.train.recipe import train_arm
 from fairage.train.settings import ArmSettings
@@ -36,7 +41,11 @@ def mapping(faces, checkpoint):
 
 
 def classifier(role, architecture, second=None):
-    settings = ClassifierSettings(architecture=architecture, second=second, schedule=tiny.SCHEDULE)
+    settings = ClassifierSettings(
+        architecture=architecture,
+        second=second and NetworkSettings(architecture=second, schedule=tiny.SCHEDULE),
+        schedule=tiny.SCHEDULE,
+    )
     return lambda faces, checkpoint: train_classifier(faces, role, settings, "unused", checkpoint)
 
 
@@ -53,8 +62,8 @@ def arm(**changes):
 JOBS = {
     "autoencoder": autoencoder,
     "mapping": mapping,
-    "teacher": classifier("teacher", "squeeze_excite", "plain"),
-    "judge": classifier("judge", "plain"),
+    "teacher": classifier("teacher", "squeeze_excite"),
+    "judge": classifier("judge", "plain", second="plain"),
     "adapted": adapted,
     "arm": arm(),
     "ranger": arm(optimiser="ranger"),

@@ -128,7 +128,9 @@ def test_hugging_face_parquet_with_class_labels(tmp_path):
     pq.write_table(table.replace_schema_metadata(metadata), file)
     for source in (file, tmp_path):
         dataset = read(source)
-        assert dataset.manifest[["age_band", "gender", "race", "split"]].to_numpy().tolist() == [
+        assert dataset.manifest[
+            ["age_band", "gender", "race", "given_split"]
+        ].to_numpy().tolist() == [
             ["70+", "female", "east asian", "validation"],
             ["0-2", "male", "unknown", "validation"],
         ]
@@ -259,6 +261,8 @@ def test_a_sources_own_split_is_kept_and_the_missing_side_is_drawn(tmp_path):
     assert splits.pop("train/59_1_4_59.png") == "validation"
     assert set(splits.filter(like="val/")) == {"validation"}
     assert set(splits.filter(like="train/")) == {"train", "test"}
+    shutil.rmtree(tmp_path / "train")
+    assert "train" in set(read(tmp_path).manifest["split"])
 
 
 def test_the_store_trains_on_a_bands_middle_and_refuses_races_that_models_lack(tmp_path):

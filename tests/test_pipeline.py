@@ -35,7 +35,8 @@ def workspace(tmp_path_factory):
     pretrain, schedule = preset["pretrain"], asdict(tiny.SCHEDULE)
     pretrain["autoencoder"] |= {"generator": asdict(tiny.GENERATOR), "encoder": asdict(tiny.TRUNK)}
     for part in ("autoencoder", "teacher", "selector", "judge"):
-        pretrain[part]["schedule"] = schedule
+        for network in (pretrain[part], pretrain[part].get("second", {})):
+            network["schedule"] = schedule
     pretrain["mapping"] = schedule
     folder = new_workspace(tmp_path_factory.mktemp("pipeline"), params)
     with zipfile.ZipFile(tiny.DEMO_FACES) as demo:

@@ -164,7 +164,7 @@ def test_resuming_equals_an_uninterrupted_run(job, faces, checkpoint, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         JOBS[job](faces, checkpoint)
     resumed, curves = JOBS[job](faces, checkpoint)
-    assert steps_run == sorted(steps_run), "it started afresh"
+    assert steps_run[:5] == [1, 2, 3, 4, 4], "it started afresh"
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)
     assert curves == whole_curves
 

@@ -33,6 +33,8 @@ def assign_splits(
     it would leak from either, so it is left unused. A new person goes where the source puts
     them, to the most held-out side if it names several, or else where their hash draws them.
     """
+    if manifest["given_split"].isin(HELD_OUT).all():  # then it is all the data, not a part of it
+        manifest = manifest.assign(given_split="")
     columns = ("sha256", "person", "dataset", "given_split")
     rows = list(zip(*(manifest[column].tolist() for column in columns), strict=True))
     placed: dict[str, set[str]] = defaultdict(set)

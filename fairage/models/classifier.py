@@ -77,7 +77,7 @@ class Classifier(nn.Module):
         self.race = nn.Linear(FEATURE_DIM, len(shape.races))
         self.gender = nn.Linear(FEATURE_DIM, len(GENDERS))
         self.age = nn.Linear(FEATURE_DIM, MAX_AGE + 1)
-        self.second = None
+        self.second: Classifier | None = None
         if shape.second:
             self.second = Classifier(replace(shape, architecture=shape.second, second=None))
 

@@ -13,7 +13,7 @@ from fairage.models.encoder import Encoder
 from fairage.models.generator import Generator
 from fairage.models.weights import load_model
 
-DETAIL_FADE = 0.1
+DETAIL_FADE = 0.1  # a local change of this much, on the scale -1 to 1, keeps 1/e of the detail
 
 
 class Style(NamedTuple):
@@ -43,28 +43,21 @@ class Sam(nn.Module):
     """The attribute names are the prefixes of the official checkpoint."""
 
     def __init__(
-        self,
-        encoder: Encoder,
-        pretrained_encoder: Encoder,
-        decoder: Generator,
-        carry_detail: bool,
-        detail_fade: float = DETAIL_FADE,
+        self, encoder: Encoder, pretrained_encoder: Encoder, decoder: Generator, carry_detail: bool
     ) -> None:
         super().__init__()
         self.encoder = encoder
         self.pretrained_encoder = pretrained_encoder
         self.decoder = decoder
-        self.carry_detail, self.detail_fade = carry_detail, detail_fade
+        self.carry_detail = carry_detail
 
     @classmethod
     def load(cls, age_encoder: Path, inversion_encoder: Path, generator: Path) -> Self:
-        about = read_tensors(age_encoder)[1]
         return cls(
             load_model(age_encoder, Encoder),
             load_model(inversion_encoder, Encoder),
             load_model(generator, Generator),
-            about["carry_detail"],
-            about.get("detail_fade", DETAIL_FADE),
+            carry_detail=read_tensors(age_encoder)[1]["carry_detail"],
         )
 
     @torch.no_grad()
@@ -81,9 +74,7 @@ class Sam(nn.Module):
             codes = style.mixed_into(codes)
         aged = self._drawn(codes, face.images)
         if face.redrawn is not None:
-            aged = aged + (face.images - face.redrawn) * _unchanged(
-                aged, face.redrawn, self.detail_fade
-            )
+            aged = aged + (face.images - face.redrawn) * _unchanged(aged, face.redrawn)
         return aged, codes
 
     def _drawn(self, codes: Tensor, like: Tensor) -> Tensor:
@@ -91,7 +82,7 @@ class Sam(nn.Module):
 
 
 @torch.no_grad()
-def _unchanged(aged: Tensor, redrawn: Tensor, fade: float) -> Tensor:
+def _unchanged(aged: Tensor, redrawn: Tensor) -> Tensor:
     """1 where aging left the face alone, and less where it moved or repainted it.
 
     Detail that the generator missed belongs to the old shape; on the new one it is a ghost.
@@ -99,4 +90,4 @@ def _unchanged(aged: Tensor, redrawn: Tensor, fade: float) -> Tensor:
     change = (aged - redrawn).abs().mean(dim=1, keepdim=True)
     reach = aged.shape[-1] // 32
     nearby = F.avg_pool2d(change, 2 * reach + 1, stride=1, padding=reach, count_include_pad=False)
-    return torch.exp(-nearby / fade)
+    return torch.exp(-nearby / DETAIL_FADE)

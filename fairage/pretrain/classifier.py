@@ -29,10 +29,14 @@ HIDDEN_REACH = 3 / 16  # of the side, from the middle of the patch
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifierSettings(Settings):
+class NetworkSettings(Settings):
     architecture: Architecture
-    second: Architecture | None = None  # trains a second network beside it, as an ensemble
     schedule: Schedule
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierSettings(NetworkSettings):
+    second: NetworkSettings | None = None  # trained by itself; the two make an ensemble
 
 
 def training_share(faces: Faces, role: Role) -> Faces:
@@ -44,18 +48,24 @@ def training_share(faces: Faces, role: Role) -> Faces:
 def train_classifier(
     faces: Faces, role: Role, settings: ClassifierSettings, backbone: str, checkpoint: Path
 ) -> tuple[Classifier, Curves]:
-    torch.manual_seed(settings.schedule.seed)
-    shape = ClassifierShape(
-        architecture=settings.architecture,
-        size=faces.size,
-        second=settings.second,
-        races=faces.races,
-    )
-    model = Classifier(shape)
-    for trunk in model.modules():
-        if isinstance(trunk, ResNetTrunk):
-            trunk.load_imagenet(backbone)
-    return _trained(model, faces, role, settings.schedule, checkpoint)
+    """The curves are the first network's."""
+
+    def network(own: NetworkSettings, file: Path) -> tuple[Classifier, Curves]:
+        torch.manual_seed(own.schedule.seed)
+        model = Classifier(
+            ClassifierShape(architecture=own.architecture, size=faces.size, races=faces.races)
+        )
+        if isinstance(model.trunk, ResNetTrunk):
+            model.trunk.load_imagenet(backbone)
+        return _trained(model, faces, role, own.schedule, file)
+
+    model, curves = network(settings, checkpoint)
+    if settings.second:
+        second_checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-second")
+        model.second = network(settings.second, second_checkpoint)[0]
+        model.shape = replace(model.shape, second=settings.second.architecture)
+        second_checkpoint.unlink(missing_ok=True)
+    return model, curves
 
 
 def adapt_classifier(

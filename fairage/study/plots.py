@@ -6,7 +6,7 @@ from matplotlib.ticker import NullFormatter, PercentFormatter
 
 from fairage.core.figures import colour, panels
 from fairage.fairness.table import OVERALL, rows_where
-from fairage.study.settings import BASELINE, FAIR, StudySettings, swept_name
+from fairage.study.settings import BASELINE, FAIR, RACE_LOSS, StudySettings, swept_name
 from fairage.study.truncation import REAL
 
 _AGE_TICKS = (4, 5, 6, 8, 10, 15, 20, 30)
@@ -20,8 +20,12 @@ def sweep_plot(table: pd.DataFrame, settings: StudySettings) -> Figure:
     age = overall.loc["age_mae"]
     for axes, metric in zip(row, ("drift_to_white", "race_drift"), strict=True):
         drift = overall.loc[metric]
-        for place, (form, weights) in enumerate(settings.sweep.items()):
-            arms = [BASELINE, *(swept_name(form, weight) for weight in weights)]
+        for place, (form, swept) in enumerate(settings.sweep.items()):
+            named = {weight: swept_name(form, weight) for weight in swept}
+            if (alone := settings.arms[RACE_LOSS]).form == form:
+                named[alone.race_weight] = RACE_LOSS
+            weights = sorted(named)
+            arms = [BASELINE, *map(named.get, weights)]
             x, y = age.loc[arms, "value"], drift.loc[arms]
             reach = [y["value"] - y["low"], y["high"] - y["value"]]
             axes.errorbar(

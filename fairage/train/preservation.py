@@ -11,7 +11,7 @@ Form = Literal["rivals", "verdict", "published", "label"]
 
 # The weight of a gain by white, which aging is known to favour, is 1. Only white sources can
 # pay for that guard by drifting the other way, so their rivals weigh more than others' do.
-MINOR_RIVAL, RIVAL_OF_WHITE = 0.2, 0.5
+MINOR_RIVAL, RIVAL_OF_WHITE = 0.15, 0.45
 DOUBT_WEIGHT = 3.0  # a face near a boundary is the first to cross it
 
 

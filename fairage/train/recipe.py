@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from fairage.core.labels import GENDERS
+from fairage.core.labels import GENDERS, MAX_AGE
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
@@ -111,7 +111,7 @@ class SamRecipe(Recipe):
     @property
     def sam(self) -> Sam:
         frozen = self.parts.encoder, self.parts.generator
-        return Sam(self.encoder, *frozen, self.arm.carry_detail, self.arm.detail_fade)
+        return Sam(self.encoder, *frozen, self.arm.carry_detail)
 
     def optimisers(self, rate: float) -> list[Optimizer]:
         critic = optimisers(self.realism, rate, momentum=0.5) if self.realism else []
@@ -153,9 +153,10 @@ class SamRecipe(Recipe):
         aged, codes = sam(sam.invert(images), target_years)
         output = self._seen(aged, _hard_to_fool(aged, self.arm.colour_gradient))
         offsets = codes - sam.decoder.latent_avg
-        losses = sam_losses(
-            output, source, offsets, target_years, self.parts.likeness, self.weights
-        )
+        # Trained against the teachers, a face looks a little older to them than to anyone else.
+        gained = (target_years - source.ages.mean(dim=0)).relu()
+        asked_years = (target_years + self.arm.overshoot * gained).clamp(max=MAX_AGE)
+        losses = sam_losses(output, source, offsets, asked_years, self.parts.likeness, self.weights)
         return output, losses | self._preservation(output, source, labels)
 
     def _preservation(self, output: Seen, source: Seen, labels: Labels) -> dict[str, Tensor]:

@@ -30,12 +30,11 @@ class ArmSettings(Settings):
     weights: dict[str, float] = field(default_factory=dict)  # in place of the preset's
     equal_races: bool = False  # whether batches hold each race equally often
     keep_age_share: float = 1 / 3  # of the targets, which are the source's own age
+    overshoot: float = 0  # the teachers are asked for this share more years than a face gains
     colour_gradient: float = 0  # the share of the teachers' gradient on colour that is let through
-    detail_fade: float = 0.1  # a local change this large, from -1 to 1, keeps 1/e of the detail
 
     def __post_init__(self) -> None:
-        self.require_not_negative("race_weight", "keep_age_share", "colour_gradient")
-        self.require_positive("detail_fade")
+        self.require_not_negative("race_weight", "keep_age_share", "overshoot", "colour_gradient")
         if unknown := set(self.weights) - {loss.name for loss in fields(LossWeights)}:
             raise ValueError(f"weights has no loss named {min(unknown)}")
         if min([*self.weights.values(), *self.preserve.values()], default=0) < 0:
