@@ -11,7 +11,7 @@ arms:
   baseline: &baseline {data: real, race_weight: 0, carry_detail: false}
   fair: &fair
     data: balanced
-    race_weight: 0.25
+    race_weight: 0.28
     carry_detail: true
     form: rivals
     equal_races: true

@@ -25,7 +25,10 @@ class PinnedFile(Settings):
 
     def verify(self) -> None:
         if not self.file.is_file():
-            raise FairageError(f"{self.file} is missing. docs/settings.md says where to get it.")
+            raise FairageError(
+                f"{self.file} is missing. docs/official.md says where to get the official files."
+                " Restore any other from git."
+            )
         if self.sha256 is not None and (found := file_sha256(self.file)) != self.sha256:
             raise FairageError(f"{self.file} has the sha256 {found}, not the one in params.yaml.")
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from fairage.core.labels import GENDERS, MAX_AGE
+from fairage.core.labels import GENDERS
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
@@ -32,6 +32,7 @@ from fairage.training.optimiser import optimisers
 from fairage.training.ranger import Ranger
 
 TEACHER_JITTER, TEACHER_GRAIN = 0.03, 0.04
+OVERSHOOT_FADES_YEARS = (65, 85)
 
 Labels = Mapping[tuple[str, ...], Tensor]  # positions in each tuple of classes
 
@@ -87,6 +88,16 @@ def _hard_to_fool(images: Tensor, colour_gradient: float) -> Tensor:
     return jittered(
         brightness + colour.detach().lerp(colour, colour_gradient) + grain, TEACHER_JITTER
     )
+
+
+def _overshot(target_years: Tensor, source_years: Tensor, share: float) -> Tensor:
+    """Trained against the teachers, a face looks older to them than to any other model.
+
+    That fades near the teachers' own oldest verdicts, which they give only to very old faces.
+    """
+    start, end = OVERSHOOT_FADES_YEARS
+    fade = ((end - target_years) / (end - start)).clamp(0, 1)
+    return target_years + share * fade * (target_years - source_years).relu()
 
 
 class SamRecipe(Recipe):
@@ -153,9 +164,7 @@ class SamRecipe(Recipe):
         aged, codes = sam(sam.invert(images), target_years)
         output = self._seen(aged, _hard_to_fool(aged, self.arm.colour_gradient))
         offsets = codes - sam.decoder.latent_avg
-        # Trained against the teachers, a face looks a little older to them than to anyone else.
-        gained = (target_years - source.ages.mean(dim=0)).relu()
-        asked_years = (target_years + self.arm.overshoot * gained).clamp(max=MAX_AGE)
+        asked_years = _overshot(target_years, source.ages.mean(dim=0), self.arm.overshoot)
         losses = sam_losses(output, source, offsets, asked_years, self.parts.likeness, self.weights)
         return output, losses | self._preservation(output, source, labels)
 
