@@ -49,7 +49,7 @@ stages:
       artifacts/checked.json, '${source}', artifacts/sources, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py,
+      fairage/models/shipped.py, fairage/models/shipped.py,
       # code
       tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
@@ -82,6 +82,7 @@ stages:
       fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
+      fairage/models/shipped.py,
       # code
       tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/device.py,
       fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
@@ -110,10 +111,10 @@ stages:
       fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
       fairage/data/faces.py, fairage/models/backbone.py, fairage/models/discriminator.py,
       fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-      fairage/models/loss_networks.py, fairage/models/official.py, fairage/models/sam.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/autoencoder.py,
-      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
-      fairage/training/optimiser.py,
+      fairage/models/loss_networks.py, fairage/models/official.py,
+      fairage/models/old_checkpoints.py, fairage/models/sam.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/pretrain/autoencoder.py, fairage/training/batches.py,
+      fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
     ]
     outs:
       - artifacts/frozen/synthesis.safetensors
@@ -196,8 +197,9 @@ stages:
         fairage/models/backbone.py, fairage/models/classifier.py,
         fairage/models/deepface_networks.py, fairage/models/discriminator.py,
         fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-        fairage/models/loss_networks.py, fairage/models/official.py, fairage/models/sam.py,
-        fairage/models/trunk.py, fairage/models/weights.py, fairage/train, fairage/training,
+        fairage/models/loss_networks.py, fairage/models/official.py,
+        fairage/models/old_checkpoints.py, fairage/models/sam.py, fairage/models/trunk.py,
+        fairage/models/weights.py, fairage/train, fairage/training,
       ]
       outs:
         - artifacts/train/${key}.safetensors
@@ -333,9 +335,9 @@ stages:
       fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/deepface_networks.py,
       fairage/models/discriminator.py, fairage/models/encoder.py, fairage/models/generator.py,
       fairage/models/layers.py, fairage/models/loss_networks.py, fairage/models/official.py,
-      fairage/models/recogniser.py, fairage/models/sam.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/profile/skin_tone.py, fairage/study/settings.py,
-      fairage/train, fairage/training,
+      fairage/models/old_checkpoints.py, fairage/models/recogniser.py, fairage/models/sam.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/skin_tone.py,
+      fairage/study/settings.py, fairage/train, fairage/training,
     ]
     outs:
       # Kept between runs, so that a study goes on from the arm and seed at which it stopped.

@@ -1,4 +1,5 @@
-# To use your own faces, set these two lines to `cpu` and to a folder, an archive or an s3:// prefix.
+# To use your own faces, set `preset` to `finetune` or `cpu`, and `source` to a folder, an archive
+# or an s3:// prefix.
 preset: demo
 source: fairage/shipped/demo_faces.zip
 more_sources: {} # further datasets or label tables, as name: path
@@ -71,7 +72,7 @@ presets:
       selector: {start_from: *selector, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 2}}
       judge: {start_from: *judge, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 3}}
     balance: {faces_per_cell: 20, truncation: 0.7, seed: 0}
-    train: &short_training
+    train:
       weights: *weights
       cycle_share: 0.25
       oldest_target: 90
@@ -118,7 +119,7 @@ presets:
       cycle_share: 0.25
       oldest_target: 90 # the teacher has seen too few older faces to ask for them
       validation_faces: 256
-      schedule: {steps: 1000, batch_size: 16, learning_rate: 0.001, seed: 0}
+      schedule: {steps: 400, batch_size: 16, learning_rate: 0.0015, seed: 0}
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
     evaluate: {deepface: true, identity_people_per_group: 15}
 
@@ -156,7 +157,12 @@ presets:
     ingest: {size: 64, split: {validation: 0.1, test: 0.1, seed: 0}, find_people: true}
     pretrain: *shipped
     balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
-    train: *short_training
+    train:
+      weights: *weights
+      cycle_share: 0.25
+      oldest_target: 90
+      validation_faces: 40
+      schedule: {steps: 400, batch_size: 16, learning_rate: 0.0015, seed: 0}
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
     evaluate: {deepface: false, identity_people_per_group: 15} # DeepFace would take days on a CPU
     study:

@@ -188,3 +188,16 @@ def test_a_crowd_that_all_looks_alike_is_not_one_person():
     again = adults[:1] + random.normal(0, 0.35 / 128**0.5, (1, 128))
     pairs = same_person_pairs(np.vstack([infants, adults, again]).astype(np.float32))
     assert pairs[pairs[:, 0] < pairs[:, 1]].tolist() == [[100, 200]]
+
+
+def test_no_damage_to_a_file_ends_the_run(tmp_path):
+    random = np.random.default_rng(0)
+    blob(0).resize((16, 9000)).save(tmp_path / "30_0_0_ribbon.png")
+    for format in ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "GIF", "BMP", "PPM", "JPEG2000"):
+        whole = np.frombuffer(encoded(FACES[0], format), np.uint8)
+        for trial in range(20):
+            damaged = whole[: len(whole) if trial % 2 else random.integers(1, len(whole))].copy()
+            damaged[random.integers(0, min(len(damaged), 300), 3)] = random.integers(0, 256, 3)
+            (tmp_path / f"30_0_0_{format}{trial}.jpg").write_bytes(damaged)
+    dataset = read(tmp_path, settings=replace(AUTO, crop="utkface"))
+    assert len(dataset.manifest) + len(dataset.rejected) == 201 and len(dataset.rejected) > 100

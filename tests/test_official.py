@@ -14,6 +14,7 @@ from fairage.core.device import best_device, to_images
 from fairage.core.errors import FairageError
 from fairage.models import official
 from fairage.models.loss_networks import ArcFace, Dex
+from fairage.models.old_checkpoints import read_old_checkpoint
 from tests import stand_ins
 
 
@@ -72,7 +73,9 @@ def test_dex_is_torchvisions_vgg16_with_an_expected_age(tmp_path):
     image = torch.rand(1, 3, 256, 256) * 2 - 1
     chances = vgg(F.interpolate(image, 224, mode="bilinear")).softmax(1)[0]
     assert chances.max() > 0.05
-    assert dex(image).item() == pytest.approx(sum(a * p for a, p in enumerate(chances)), abs=1e-2)
+    assert dex(image).item() == pytest.approx(
+        sum(a * p for a, p in enumerate(chances.tolist())), abs=1e-2
+    )
 
 
 def test_lpips_against_torchvisions_alexnet(tmp_path):
@@ -89,7 +92,9 @@ def test_lpips_against_torchvisions_alexnet(tmp_path):
         maps = features[:end](seen)
         first, second = maps / (maps.norm(dim=1, keepdim=True) + 1e-10)
         expected += F.conv2d((first - second) ** 2, weight).mean()
-    assert lpips.distance(*map(lpips, (2 * pair - 1).split(1))) == pytest.approx(expected, rel=1e-4)
+    assert lpips.distance(*map(lpips, (2 * pair - 1).split(1))).item() == pytest.approx(
+        expected.item(), rel=1e-4
+    )
 
 
 def test_the_parts_are_the_same_from_each_file_that_holds_them(files):
@@ -115,7 +120,7 @@ def test_the_parts_are_the_same_from_each_file_that_holds_them(files):
 
 
 def test_loading_is_strict_except_for_batch_counters(files, tmp_path):
-    state = torch.load(files / "model_ir_se50.pth")
+    state = official.load_arcface(files / "model_ir_se50.pth").state_dict()
 
     def load(changed):
         torch.save(changed, tmp_path / "changed.pth")
@@ -130,12 +135,28 @@ def test_loading_is_strict_except_for_batch_counters(files, tmp_path):
         official.load_sam(files / "model_ir_se50.pth")
 
 
-def test_pickled_code_is_refused_and_not_run(tmp_path):
+def test_the_old_format_is_read_whole_or_refused(tmp_path):
+    values = torch.arange(12.0).view(3, 4)
+    content = {"turned": values.T, "part": values[1:], "count": torch.tensor(7), "opts": {"a": 1}}
+    file = tmp_path / "old.pt"
+    torch.save(content, file, _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(read_old_checkpoint(file), content)
+    file.write_bytes(file.read_bytes()[:-4])
+    with pytest.raises(FairageError, match="damaged"):
+        official.load_sam(file)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_pickled_code_is_refused_and_not_run(tmp_path, zipped):
     class Touches:
         def __reduce__(self):
             return Path.touch, (tmp_path / "ran",)
 
-    torch.save({"state_dict": {}, "opts": Touches()}, tmp_path / "sam.pt")
+    torch.save(
+        {"state_dict": {}, "opts": Touches()},
+        tmp_path / "sam.pt",
+        _use_new_zipfile_serialization=zipped,
+    )
     with pytest.raises(FairageError, match="runs no pickled code"):
         official.load_sam(tmp_path / "sam.pt")
     assert not (tmp_path / "ran").exists()

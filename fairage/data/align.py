@@ -71,6 +71,8 @@ class FaceAligner:
     def _faces(self, photo: Pixels, longer_side: int) -> list[Box]:
         """Largest first."""
         scale, margin = longer_side / max(photo.shape), longer_side // 8
+        if scale * min(photo.shape[:2]) < _VIEW_SIDE / 2:
+            return []
         grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
         grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         padded = np.pad(grey, margin, mode="edge")  # or a face that fills the frame is missed

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+import cv2
+
 from fairage.core.pixels import Pixels
 from fairage.data.crops import AUTO, DETECTED, KNOWN_CROPS, OWN_CROP, cut, framed
 from fairage.data.decode import Header, decoded
@@ -53,7 +55,7 @@ def crop_files(jobs: Sequence[tuple[ImageFile, str]], size: int, frame: str) -> 
         try:
             reading, face = _face(file, crop, size, frame)
             results.append((file.sha256, reading, face.tobytes()))
-        except ValueError as error:
+        except (ValueError, cv2.error) as error:
             results.append((file.sha256, Reading(str(error), *file.header.size), b""))
     return results
 

@@ -1,5 +1,6 @@
 """The files of a folder, archive, table or S3 prefix. Nothing is unpacked under its own name."""
 
+import errno
 import io
 import lzma
 import os
@@ -80,8 +81,12 @@ def _opened(name: str, size_bytes: int, opener: Callable[[], IO[bytes]]) -> Iter
             with opener() as file:
                 yield SourceFile(name, file.read())
     # RuntimeError is how zipfile reports an encrypted entry.
-    except (PermissionError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        yield SourceFile(name, problem=f"it cannot be read: {getattr(error, 'strerror', error)}")
+    except (OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError) as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:  # no fault of this file
+            raise
+        yield SourceFile(
+            name, problem=f"it cannot be read: {getattr(error, 'strerror', None) or error}"
+        )
 
 
 def _folder_files(folder: Path, prefix: str = "") -> Iterator[SourceFile]:
@@ -92,7 +97,9 @@ def _folder_files(folder: Path, prefix: str = "") -> Iterator[SourceFile]:
     for entry in entries:
         name = prefix + entry.name
         if entry.is_dir(follow_symlinks=False):
-            if not Path(entry, CACHE_FOLDER).exists():  # or a profile would be read as labels
+            if Path(entry, CACHE_FOLDER).exists():  # its tables would be taken for labels
+                yield SourceFile(name, problem="a folder that fairage writes to")
+            else:
                 yield from _folder_files(Path(entry), f"{name}/")
         elif entry.is_dir():  # DVC does not look through such a link, so it would miss changes
             yield SourceFile(name, problem="a link to a folder: give it as a source of its own")

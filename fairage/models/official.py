@@ -5,6 +5,7 @@ Every key must fit, and no pickled code runs. Sizes are read from the tensors.
 
 import functools
 import pickle
+import zipfile
 from collections.abc import Callable, Mapping
 from itertools import count, groupby, takewhile
 from pathlib import Path
@@ -18,6 +19,7 @@ from fairage.core.errors import FairageError
 from fairage.models.encoder import Encoder, EncoderShape, TrunkShape
 from fairage.models.generator import Generator, GeneratorShape
 from fairage.models.loss_networks import ArcFace, Dex, Lpips
+from fairage.models.old_checkpoints import read_old_checkpoint
 from fairage.models.sam import Sam
 from fairage.models.weights import Model, channels_last
 
@@ -31,7 +33,7 @@ def _explained(load: Callable[Files, Loaded]) -> Callable[Files, Loaded]:
     def explained(*files: Files.args, **named: Files.kwargs) -> Loaded:
         try:
             return load(*files, **named)
-        except (KeyError, IndexError, TypeError, RuntimeError) as error:
+        except (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError) as error:
             names = " and ".join(map(str, [*files, *named.values()]))
             kind = load.__name__.removeprefix("load_").replace("_", " ")
             raise FairageError(f"{names} does not fit the official {kind}: {error}") from error
@@ -91,6 +93,8 @@ def load_lpips(alexnet_file: Path, linear_file: Path) -> Lpips:
 
 def _read(file: Path) -> Any:
     try:
+        if not zipfile.is_zipfile(file):
+            return read_old_checkpoint(file)
         return torch.load(file, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, EOFError) as error:
         raise FairageError(
