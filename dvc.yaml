@@ -49,7 +49,7 @@ stages:
       artifacts/checked.json, '${source}', artifacts/sources, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py, fairage/models/shipped.py,
+      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       # code
       tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
@@ -61,11 +61,12 @@ stages:
       fairage/data/files.py, fairage/data/ingest.py, fairage/data/inventory.py,
       fairage/data/label_tables.py, fairage/data/labels.py, fairage/data/matching.py,
       fairage/data/model_labels.py, fairage/data/names.py, fairage/data/parquet_images.py,
-      fairage/data/people.py, fairage/data/s3.py, fairage/data/settings.py, fairage/data/sources.py,
-      fairage/data/splits.py, fairage/data/store.py, fairage/data/tables.py,
-      fairage/data/vocabulary.py, fairage/models/aligner.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/recogniser.py, fairage/models/shipped.py,
-      fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/data/people.py, fairage/data/s3.py, fairage/data/screening.py,
+      fairage/data/settings.py, fairage/data/sources.py, fairage/data/splits.py,
+      fairage/data/store.py, fairage/data/tables.py, fairage/data/vocabulary.py,
+      fairage/models/aligner.py, fairage/models/backbone.py, fairage/models/classifier.py,
+      fairage/models/recogniser.py, fairage/models/shipped.py, fairage/models/trunk.py,
+      fairage/models/weights.py,
     ]
     outs:
       - artifacts/data/real.parquet
@@ -82,7 +83,7 @@ stages:
       fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py,
+      fairage/models/shipped.py, fairage/models/shipped.py,
       # code
       tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/device.py,
       fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,

@@ -13,13 +13,13 @@ from fairage.core.labels import RACES
 from fairage.core.pixels import Pixels
 from fairage.core.storage import file_sha256
 from fairage.data.cache import FaceCache
-from fairage.data.copies import THUMBNAIL_SIDE, Thumbnails, copy_groups, thumbnails
-from fairage.data.crop_files import Reading, face_aligner
-from fairage.data.crops import DETECTED, NO_FACE
+from fairage.data.copies import copy_groups
+from fairage.data.crop_files import Reading
 from fairage.data.inventory import take_inventory
 from fairage.data.labels import AGE_COLUMNS, in_one_vocabulary, parsed_labels
 from fairage.data.matching import match_labels
 from fairage.data.people import OPT_OUT, person_groups
+from fairage.data.screening import mark_blanks, mark_faceless
 from fairage.data.settings import IngestSettings
 from fairage.data.splits import assign_splits
 from fairage.data.vocabulary import ATTRIBUTES, UNKNOWN
@@ -29,7 +29,6 @@ MANIFEST_COLUMNS = [
     *("dataset", "age_low", "age_high", "given_race", "given_person", "given_split"),
     *("model_labelled", "copy_group", "width", "height", "crop", "face_pixels"),
 ]
-LEAST_SMOOTHNESS = 0.2  # noise and blanks are near 0; no UTKFace image is below 0.38
 _PACKAGE = Path(__file__).parent.parent
 _SHAPES_THE_PIXELS = (
     *(f"data/{name}.py" for name in ("align", "cache", "crop_files", "cropper", "crops", "decode")),
@@ -67,9 +66,9 @@ def ingest(
     cache = FaceCache(cache_folder, settings.size, settings.frame, _cache_key(settings))
     names = list(map(str, sources))
     files, absent = _read_files(names, settings, cache)
-    small = _screen(files, cache)
+    small = mark_blanks(files, cache)
     unlabelled = _lacking(files)
-    small = small[_keep_only_faces(files, unlabelled.any(axis=1), cache)]
+    small = small[mark_faceless(files, unlabelled.any(axis=1), cache)]
     if unlabelled["race"].any():
         vocabulary = RACES  # the teacher's
     rejected = _rejected(files, absent, vocabulary)
@@ -139,34 +138,9 @@ def _read_files(
     return files.sort_values(["file", "sha256"], ignore_index=True), absent
 
 
-def _screen(files: pd.DataFrame, cache: FaceCache) -> Thumbnails:
-    """Mark the blanks and the noise. Returns the thumbnails of the files that are still usable."""
-    usable = files[files["problem"] == ""]
-    small = np.empty((len(usable), THUMBNAIL_SIDE, THUMBNAIL_SIDE), np.float32)
-    start = 0
-    for pixels in cache.batches(usable["sha256"]):
-        small[start : start + len(pixels)] = thumbnails(pixels)
-        start += len(pixels)
-    across = np.einsum("nij,nij->n", small[:, :, 1:], small[:, :, :-1])
-    down = np.einsum("nij,nij->n", small[:, 1:], small[:, :-1])
-    smooth = (across + down) / 2 >= LEAST_SMOOTHNESS
-    files.loc[usable.index[~smooth], "problem"] = f"{NO_FACE}: it is blank, or noise"
-    return small if smooth.all() else small[smooth]
-
-
 def _lacking(files: pd.DataFrame) -> pd.DataFrame:
     """Per file and attribute, whether its whole source is without that label."""
     return (files[list(ATTRIBUTES)] == UNKNOWN).groupby(files["dataset"]).transform("all")
-
-
-def _keep_only_faces(files: pd.DataFrame, unlabelled: pd.Series, cache: FaceCache) -> np.ndarray:
-    """Mark crops with no face, which a classifier would label. Says which usable files remain."""
-    usable = files["problem"] == ""
-    unchecked = files[usable & unlabelled & (files["crop"] != DETECTED)]
-    if len(unchecked):
-        seen = face_aligner().shows_face(cache.batches(unchecked["sha256"]))
-        files.loc[unchecked.index[~seen], "problem"] = NO_FACE
-    return (files["problem"] == "")[usable].to_numpy()
 
 
 def _rejected(
