@@ -50,6 +50,7 @@ stages:
       fairage/shipped/teacher.safetensors, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
+      fairage/models/shipped.py,
       # code
       tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
@@ -83,7 +84,7 @@ stages:
       fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py, fairage/models/shipped.py,
+      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       # code
       tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/device.py,
       fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,

@@ -1,7 +1,7 @@
 """Refresh fairage/shipped from a `cpu` run: python -m scripts.ship WORKSPACE [PART...].
 
-Copies its frozen parts and pins them in params.yaml. A new teacher gets its confusion measured,
-and a new generator draws the demo faces.
+Copies its frozen parts and pins them in params.yaml. A new generator draws the demo faces.
+After a new teacher, run scripts.ship_confusion.
 """
 
 import argparse
@@ -14,16 +14,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-from sklearn.metrics import confusion_matrix
 
 from fairage.balance.draw import confirmed, draw_faces
 from fairage.balance.top_up import random_faces_wanted
 from fairage.core.labels import GENDERS, RACES
-from fairage.core.storage import atomic, file_sha256, write_json, write_text
+from fairage.core.storage import atomic, file_sha256, write_text
 from fairage.core.tensors import read_tensors, write_tensors
 from fairage.data.copies import copy_pairs, thumbnails
 from fairage.data.faces import Faces
-from fairage.data.model_labels import guessed_labels
 from fairage.evaluate.detection import faces_found
 from fairage.evaluate.training_hashes import METADATA_KEY, encoded_hashes, seen_in_training
 from fairage.models.classifier import Classifier
@@ -31,8 +29,6 @@ from fairage.models.generator import Generator
 from fairage.models.shipped import SHIPPED
 from fairage.models.weights import load_model
 from fairage.pretrain.classifier import training_share
-from fairage.profile.correction import CONFUSION_FILE
-from fairage.profile.counts import LEVELS
 from fairage.report.page import DEMO_FOLDER
 from tasks import paths
 
@@ -60,21 +56,8 @@ def main(workspace: Path, parts: Sequence[str]) -> None:
         )
         params = re.sub(rf"({file.name},?\s+sha256: )\w+", rf"\g<1>{file_sha256(file)}", params)
     write_text(Path("params.yaml"), params)
-    if "teacher" in parts:
-        write_json(CONFUSION_FILE, teacher_confusion(real.split("validation")))
     if "generator" in parts:
         write_archive(demo_faces(real), SHIPPED / "demo_faces.zip")
-
-
-def teacher_confusion(held_out: Faces) -> dict[str, list[list[int]]]:
-    """Per attribute, how many faces of each group (rows) the teacher puts in each (columns)."""
-    guesses = guessed_labels([held_out.pixels], len(held_out))
-    return {
-        attribute: confusion_matrix(
-            held_out.table[attribute], guesses[attribute], labels=levels
-        ).tolist()
-        for attribute, levels in LEVELS.items()
-    }
 
 
 def demo_faces(real: Faces) -> Faces:

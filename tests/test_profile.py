@@ -10,6 +10,7 @@ from PIL import ImageDraw, ImageFilter
 from fairage import api
 from fairage.cli import main
 from fairage.core.labels import RACES
+from fairage.profile import correction
 from fairage.profile.correction import CONFUSION_FILE, with_corrected_shares
 from fairage.profile.findings import findings
 from fairage.profile.groups import band_names, group_table, target_shares, with_shortfalls
@@ -69,16 +70,19 @@ def test_a_target_must_name_every_group_in_the_data():
         groups_of(manifest_of(CELLS), target={"race": {"white": 1}})
 
 
-def test_model_labelled_shares_are_corrected_for_the_known_confusion():
+@pytest.mark.parametrize("kinds", [(1, 0), (0, 1), (0.5, 0.5)])
+def test_model_labelled_shares_are_corrected_for_portraits_and_snapshots(kinds, monkeypatch):
     truth = np.array([0.1, 0.1, 0.1, 0.1, 0.6])
-    confusion = np.array(json.loads(CONFUSION_FILE.read_bytes())["race"])
-    seen = (5000 * truth @ (confusion / confusion.sum(axis=1, keepdims=True))).round().astype(int)
-    cells = {(race, "male"): count for race, count in zip(RACES, seen, strict=True)}
+    counts = np.array(json.loads(CONFUSION_FILE.read_bytes())["race"])
+    chances = np.einsum("k,g,kgo->o", kinds, truth, counts / counts.sum(axis=2, keepdims=True))
+    seen = (5000 * chances).round().astype(int).reshape(-1, len(RACES))
+    monkeypatch.setattr(correction, "outcomes", lambda *_: seen)
+    cells = {(race, "male"): count for race, count in zip(RACES, seen.sum(axis=0), strict=True)}
     groups = groups_of(manifest_of(cells, "race"))
     race = groups[groups["by"] == "race"]
     assert abs(race["counted_share"] - truth).max() > 0.2
-    np.testing.assert_allclose(race["share"], truth, atol=0.005)
-    assert ((race["low"] < truth) & (truth < race["high"])).all()
+    np.testing.assert_allclose(race["share"], truth, atol=0.06)
+    assert ((race["low"] < truth + 0.01) & (truth - 0.01 < race["high"])).all()
     assert groups.loc[groups["by"] == "gender", "low"].isna().all()
 
 

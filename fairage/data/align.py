@@ -15,12 +15,11 @@ from torch import Tensor
 
 from fairage.core.device import best_device, image_batches, to_images
 from fairage.core.pixels import Pixels
-from fairage.data.crops import KNOWN_CROPS, NO_FACE, OWN_CROP, Box, cut
+from fairage.data.crops import FACE_ABOVE_LOGIT, KNOWN_CROPS, NO_FACE, OWN_CROP, Box, cut
 from fairage.models.aligner import Aligner, within
 from fairage.models.shipped import shipped_model
 
 SEVERAL_FACES = f"{NO_FACE} that stands out: there are several of about one size"
-FACE_ABOVE = 0.1  # the aligner's probability; low, as it has seen few faces in profile
 REFINEMENTS = 3
 SEARCH_SIDES = (320, 640, 1600)  # the photo's longer side; dlib finds faces from about 70 pixels
 RIVAL_SIZE = 0.7  # of the largest face's side
@@ -36,10 +35,10 @@ class FaceAligner:
         self.detector = dlib.get_frontal_face_detector()
 
     @torch.no_grad()
-    def shows_face(self, batches: Iterable[Pixels]) -> npt.NDArray[np.bool_]:
+    def face_logits(self, batches: Iterable[Pixels]) -> npt.NDArray[np.float32]:
         """For batches (n, side, side, 3) that are in the models' crop."""
         logits = [self._read(x)[0] for crops in batches for x in image_batches(crops, 128)]
-        return torch.cat(logits).sigmoid().cpu().numpy() > FACE_ABOVE
+        return torch.cat(logits).cpu().numpy()
 
     def known_crop(self, squares: Sequence[Pixels]) -> str | None:
         """The name in KNOWN_CROPS of the crop that nearly all these images share, if any."""
@@ -102,7 +101,7 @@ class FaceAligner:
             crops = np.stack([cut(*pair, _VIEW_SIDE) for pair in zip(images, boxes, strict=True)])
             logits, moves = self._read(to_images(crops, best_device()))
             boxes = within(torch.tensor(boxes), moves.cpu().double()).numpy()
-        return logits.sigmoid().cpu().numpy() > FACE_ABOVE, boxes
+        return logits.cpu().numpy() > FACE_ABOVE_LOGIT, boxes
 
     def _read(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         whole = torch.eye(2, 3, device=crops.device).expand(len(crops), -1, -1)

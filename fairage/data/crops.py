@@ -14,6 +14,7 @@ CropName = Literal["auto", "detect", "utkface", "fairface", "fairface_wide", "ff
 
 AUTO, DETECTED, OWN_CROP = "auto", "detect", "utkface"
 NO_FACE = "no face was found"
+FACE_ABOVE_LOGIT = -2.2  # a chance of 10 %: low, as the aligner has seen few faces in profile
 MAX_ASPECT_RATIO = 1.05
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from fairage.data.cache import FaceCache
 from fairage.data.copies import THUMBNAIL_SIDE, Thumbnails, thumbnails
 from fairage.data.crop_files import face_aligner
-from fairage.data.crops import DETECTED, NO_FACE
+from fairage.data.crops import DETECTED, FACE_ABOVE_LOGIT, NO_FACE
 
 LEAST_SMOOTHNESS = 0.2  # noise and blanks are near 0; no UTKFace image is below 0.38
 
@@ -31,6 +31,6 @@ def mark_faceless(files: pd.DataFrame, unlabelled: pd.Series, cache: FaceCache) 
     usable = files["problem"] == ""
     unchecked = files[usable & unlabelled & (files["crop"] != DETECTED)]
     if len(unchecked):
-        seen = face_aligner().shows_face(cache.batches(unchecked["sha256"]))
+        seen = face_aligner().face_logits(cache.batches(unchecked["sha256"])) > FACE_ABOVE_LOGIT
         files.loc[unchecked.index[~seen], "problem"] = NO_FACE
     return (files["problem"] == "")[usable].to_numpy()

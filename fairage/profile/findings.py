@@ -9,7 +9,7 @@ from scipy.stats import chi2_contingency, fisher_exact
 
 from fairage.data.ages import parse_age
 from fairage.data.vocabulary import ATTRIBUTES, UNKNOWN
-from fairage.profile.groups import GROUPINGS, is_guessed
+from fairage.profile.groups import GROUPINGS
 from fairage.profile.measure import Profile
 from fairage.profile.quality import FAULTS, LOST
 from fairage.profile.skew import cross_table
@@ -76,12 +76,14 @@ def _read(profile: Profile) -> Iterator[str]:
 
 
 def _label_origins(profile: Profile) -> Iterator[str]:
-    for attribute in ATTRIBUTES:
-        if guessed := is_guessed(profile.faces, attribute).sum():
+    for names, faces in profile.faces["model_labelled"].value_counts().items():
+        if names:
             yield (
-                f"The {_title(attribute)} of {counted(guessed, 'face')} is model-labelled. "
-                "The shares are corrected for the model's known confusion; the counts are not."
+                f"{counted(faces, 'face is', 'faces are')} model-labelled for "
+                f"{_listed(names.split(), 'and')}. Those shares are corrected for the model's "
+                "known confusion; counts and intersections are not."
             )
+    for attribute in ATTRIBUTES:
         if blank := (profile.faces[attribute] == UNKNOWN).sum():
             yield (
                 f"The {_title(attribute)} of {counted(blank, 'face')} is blank. "
@@ -99,7 +101,7 @@ def _skews(profile: Profile) -> Iterator[str]:
         gaps = rows["share"] - rows["target_share"]
         over, under = (
             f"{_who(attribute, group)} are {percent(rows.loc[group, 'share'])} "
-            f"(target {percent(rows.loc[group, 'target_share'])})"
+            f"({_uncertainty(rows.loc[group])}target {percent(rows.loc[group, 'target_share'])})"
             for group in (gaps.idxmax(), gaps.idxmin())
         )
         empty = rows.index[(rows["faces"] == 0) & (rows["target_share"] > 0)]
@@ -109,6 +111,10 @@ def _skews(profile: Profile) -> Iterator[str]:
             else ""
         )
         yield f"{name} is skewed: {over}, and {under}.{none}"
+
+
+def _uncertainty(group: pd.Series) -> str:
+    return "" if pd.isna(group["low"]) else f"{percent(group['low'])} to {percent(group['high'])}; "
 
 
 def _dependences(profile: Profile) -> Iterator[str]:

@@ -45,14 +45,14 @@ def measure(
     bands = band_names(manifest)
     faces, rejected = (t.replace({"age_band": bands}) for t in (manifest, rejected))
     groups = group_table(faces, target_shares(faces, bands, settings))
-    groups = with_shortfalls(with_corrected_shares(groups, manifest, bands))
-    skew = skew_table(groups)
 
     # One face a person, or a much photographed person would pass for a group.
     sampled = (
         faces.sort_values("sha256").drop_duplicates("person").index[:SAMPLE_FACES].sort_values()
     )
     measures, sample = _one_pass(batches, faces.index.isin(sampled))
+    groups = with_shortfalls(with_corrected_shares(groups, manifest.join(measures), bands))
+    skew = skew_table(groups)
     small = faces["face_pixels"] < manifest.attrs["settings"]["size"]
     faces = faces.join(measures).assign(small=small, cluster=pd.Series(dtype="Int64"))
     clusters = rare_clusters(appearance(sample), faces.loc[sampled])

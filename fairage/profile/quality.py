@@ -5,7 +5,7 @@ import pandas as pd
 
 from fairage.core.pixels import Pixels
 from fairage.data.crop_files import face_aligner
-from fairage.data.crops import NO_FACE
+from fairage.data.crops import FACE_ABOVE_LOGIT, NO_FACE
 from fairage.data.vocabulary import ATTRIBUTES, UNKNOWN
 from fairage.profile.skin_tone import skin_tone_degrees
 
@@ -27,7 +27,7 @@ _MEASURED_SIDE = 64
 
 
 def face_quality(pixels: Pixels) -> pd.DataFrame:
-    """A row per face: `skin_tone`, `sharpness`, and all FAULTS but `small`."""
+    """A row per face: some measures, and all FAULTS but `small`."""
     count, side = pixels.shape[:2]
     grey = pixels @ _LUMA
     if (block := side // _MEASURED_SIDE) > 1:
@@ -40,15 +40,19 @@ def face_quality(pixels: Pixels) -> pd.DataFrame:
     laplacian = neighbours - 4 * middle[:, 1:-1, 1:-1]
     sharpness = laplacian.var(axis=(1, 2)) / middle.var(axis=(1, 2)).clip(min=1)
     colourfulness = np.ptp(pixels[:, ::4, ::4], axis=3).mean(axis=(1, 2))
+    face_logits = face_aligner().face_logits([pixels])
     return pd.DataFrame(
         {
+            "brightness": middle.mean(axis=(1, 2)) / 255,
+            "contrast": middle.std(axis=(1, 2)) / 64,
+            "face_logit": face_logits,
             "skin_tone": skin_tone_degrees(pixels),
             "sharpness": sharpness,
             "blurred": sharpness < BLURRED_BELOW,
             "grey": colourfulness < GREY_BELOW_LEVELS,
             "underexposed": (grey > DARK_HIGHLIGHT_LEVEL).mean(axis=(1, 2)) < 0.01,
             "overexposed": (middle >= CLIPPED_LEVEL).mean(axis=(1, 2)) > CLIPPED_SHARE,
-            "doubtful": ~face_aligner().shows_face([pixels]),
+            "doubtful": face_logits <= FACE_ABOVE_LOGIT,
         }
     )
 
