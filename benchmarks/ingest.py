@@ -24,7 +24,7 @@ from fairage.data.ingest import ingest
 from fairage.data.settings import IngestSettings
 from fairage.data.store import write_store
 
-REPEATS = 3
+REPEATS = 3  # at the usual size; the large input is timed once
 # Far enough that the moved pictures are no copies of each other.
 SHIFTS = [(x, y) for x in (-12, 0, 12) for y in (-12, 0, 12) if x or y] + [(24, 0)]
 
@@ -61,11 +61,16 @@ def _timed(job: Job, source: Path, work: Path) -> tuple[float, float]:
 
 
 def report(
-    title: str, source: Path, work: Path, jobs: list[Job], cached: Path | None = None
+    title: str,
+    source: Path,
+    work: Path,
+    jobs: list[Job],
+    cached: Path | None = None,
+    repeats: int = REPEATS,
 ) -> None:
     """The jobs take turns, so that a busy moment does not fall on one alone."""
     runs: dict[Job, list[tuple[float, float]]] = {job: [] for job in jobs}
-    for job in jobs * REPEATS:
+    for job in jobs * repeats:
         shutil.rmtree(work, ignore_errors=True)
         if cached:
             shutil.copytree(cached, work)
@@ -97,7 +102,7 @@ def main(archive: Path) -> None:
         shutil.rmtree(faces / "new")
         for number, shift in enumerate(SHIFTS):
             add_moved(files, faces / str(number), shift)
-        report("folder, ten times", faces, work, [to_manifest, to_store])
+        report("folder, ten times", faces, work, [to_manifest, to_store], repeats=1)
 
 
 if __name__ == "__main__":

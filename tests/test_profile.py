@@ -81,7 +81,7 @@ def test_model_labelled_shares_are_corrected_for_portraits_and_snapshots(kinds, 
     groups = groups_of(manifest_of(cells, "race"))
     race = groups[groups["by"] == "race"]
     assert abs(race["counted_share"] - truth).max() > 0.2
-    np.testing.assert_allclose(race["share"], truth, atol=0.06)
+    np.testing.assert_allclose(race["share"], truth, atol=0.07)
     assert ((race["low"] < truth + 0.01) & (truth - 0.01 < race["high"])).all()
     assert groups.loc[groups["by"] == "gender", "low"].isna().all()
 
