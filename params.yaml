@@ -179,5 +179,4 @@ presets:
       fine_tune: {fine_tuned: baseline}
       sweep:
         published: [0.1, 1, 15]
-        label: [0.1]
-        rivals: [0.01, 0.15, 15]
+        rivals: [0.15]

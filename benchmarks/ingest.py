@@ -6,6 +6,7 @@ Each job runs in a process of its own, timed after its imports. It needs 9 GB of
 import argparse
 import io
 import multiprocessing
+import os
 import resource
 import shutil
 import statistics
@@ -74,6 +75,7 @@ def report(
         shutil.rmtree(work, ignore_errors=True)
         if cached:
             shutil.copytree(cached, work)
+        os.sync()  # or the job would wait for the disk to take the files made for it
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             runs[job].append(process.submit(_timed, job, source, work).result())
     for job, results in runs.items():

@@ -3,6 +3,8 @@ import os
 import shutil
 from pathlib import Path
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # before torch loads: two workers share the cores
+
 import boto3
 import pytest
 from moto.server import ThreadedMotoServer

@@ -13,7 +13,7 @@ from fairage.core.labels import RACES
 from fairage.data.faces import Faces
 from fairage.pretrain.classifier import adapt_classifier, training_share
 from fairage.train.losses import Seen, sam_losses
-from fairage.train.preservation import MINOR_RIVAL, Form, preservation_loss
+from fairage.train.preservation import DOUBT_WEIGHT, MINOR_RIVAL, Form, preservation_loss
 from fairage.train.recipe import SamRecipe
 from fairage.train.settings import ArmSettings
 from fairage.train.teachers import Opinion
@@ -105,7 +105,8 @@ def test_the_forms_of_the_race_loss_by_hand():
     assert loss("published", whiter) == pytest.approx(0.3**2 + 0.3**2)
     assert loss("verdict", whiter) == pytest.approx(0.1 * log(1 / 4) + 0.6 * log(2))
     assert loss("label", whiter) == pytest.approx(-log(0.3))
-    assert loss("rivals", whiter) == pytest.approx(log(8) + 3 * MINOR_RIVAL * log(2))
+    gains = log(8) + 3 * MINOR_RIVAL * log(2)
+    assert loss("rivals", whiter) == pytest.approx(gains * (1 + DOUBT_WEIGHT * 0.4))
     # Only the loss against the label pays for making a face more typical than it was.
     unchanged = (0.1, 0.6, 0.1, 0.1, 0.1)
     paying = [f for f in get_args(Form) if loss(f, caricature) < loss(f, unchanged) - 1e-6]

@@ -13,7 +13,7 @@ from fairage.core.storage import read_table, write_table
 from fairage.data.crop_files import NO_SLOT, Reading, Result
 from fairage.data.crops import in_own_crop
 
-BATCH_BYTES = 1 << 24
+BATCH_BYTES = 1 << 22  # small enough that the allocator reuses it, with no page faults
 
 
 class FaceCache:

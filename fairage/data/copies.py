@@ -65,13 +65,15 @@ def copy_groups(small: Thumbnails) -> Groups:
         order = np.argsort(sides.astype(np.float32) @ 2 ** np.arange(_KEY_BITS, dtype=np.float32))
         shifted = np.roll(order, random.integers(_WINDOW))
         windows = np.resize(shifted, (-(-count // _WINDOW), _WINDOW))
+        copies = []
         for block in np.array_split(windows, -(-len(windows) // 256)):
             close = (left[block] @ right[block].transpose(0, 2, 1) > 0) & later
             window, first, second = np.unravel_index(np.flatnonzero(close), close.shape)
             pairs = np.column_stack([block[window, first], block[window, second]])
             pairs = pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]]
-            if len(copies := pairs[_are_copies(small, pairs)]):
-                groups = joined(groups, copies)
+            copies.append(pairs[_are_copies(small, pairs)])
+        if len(found := np.concatenate(copies)):
+            groups = joined(groups, found)
     return groups
 
 
