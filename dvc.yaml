@@ -270,53 +270,6 @@ stages:
       outs:
         - artifacts/evaluate/${key}
 
-  fairness:
-    cmd: python -m tasks.fairness
-    params: [arms]
-    deps: [
-      artifacts/judged_sources.parquet, artifacts/evaluate,
-      # code
-      tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/storage.py, fairage/data/faces.py,
-      fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/table.py,
-      fairage/profile/counts.py,
-    ]
-    outs:
-      - artifacts/fairness
-      - reports/metrics.json
-
-  report:
-    cmd: python -m tasks.report
-    params: [preset, source, backbone, arms, 'presets.${preset}']
-    deps: [
-      artifacts/data/real.parquet, artifacts/data/rejected.csv, artifacts/profile,
-      artifacts/balance, artifacts/train, artifacts/lifespan, artifacts/fairness,
-      # code
-      tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/figures.py, fairage/core/frames.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/faces.py, fairage/evaluate/kid.py, fairage/fairness,
-      fairage/lifespan/strips.py, fairage/page, fairage/profile/counts.py, fairage/report,
-    ]
-    outs:
-      - reports/report.html
-      - reports/plots
-      - reports/losses.csv
-
-  record:
-    cmd: python -m tasks.record
-    params: [preset, source, backbone, arms, 'presets.${preset}']
-    deps: [
-      artifacts/data/manifest.parquet, artifacts/frozen, artifacts/train, artifacts/lifespan,
-      artifacts/fairness, reports,
-      # code
-      tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/stage.py, tasks/tracking.py,
-      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/faces.py, fairage/fairness, fairage/profile/counts.py,
-    ]
-
   # These two do nothing unless the preset has a `study` section.
   study_runs:
     cmd: python -m tasks.study_runs
@@ -363,6 +316,53 @@ stages:
     ]
     outs:
       - artifacts/study/results
+
+  fairness:
+    cmd: python -m tasks.fairness
+    params: [arms]
+    deps: [
+      artifacts/judged_sources.parquet, artifacts/evaluate,
+      # code
+      tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
+      fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
+      fairage/core/pixels.py, fairage/core/storage.py, fairage/data/faces.py,
+      fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/table.py,
+      fairage/profile/counts.py,
+    ]
+    outs:
+      - artifacts/fairness
+      - reports/metrics.json
+
+  report:
+    cmd: python -m tasks.report
+    params: [preset, source, backbone, arms, 'presets.${preset}']
+    deps: [
+      artifacts/data/real.parquet, artifacts/data/rejected.csv, artifacts/profile,
+      artifacts/balance, artifacts/train, artifacts/lifespan, artifacts/fairness,
+      # code
+      tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/stage.py, fairage/core/errors.py,
+      fairage/core/figures.py, fairage/core/frames.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/faces.py, fairage/evaluate/kid.py, fairage/fairness,
+      fairage/lifespan/strips.py, fairage/page, fairage/profile/counts.py, fairage/report,
+    ]
+    outs:
+      - reports/report.html
+      - reports/plots
+      - reports/losses.csv
+
+  record:
+    cmd: python -m tasks.record
+    params: [preset, source, backbone, arms, 'presets.${preset}']
+    deps: [
+      artifacts/data/manifest.parquet, artifacts/frozen, artifacts/train, artifacts/lifespan,
+      artifacts/fairness, reports,
+      # code
+      tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/stage.py, tasks/tracking.py,
+      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/faces.py, fairage/fairness, fairage/profile/counts.py,
+    ]
 
 metrics:
   - reports/metrics.json

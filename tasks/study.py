@@ -1,12 +1,14 @@
 """Stage: the tables and plots of the preset's study, if it has one, and its runs in MLflow."""
 
+from fairage.core.storage import write_json
 from tasks import paths
 from tasks.stage import raw_section, run
 
 
 def main() -> None:
-    paths.STUDY.mkdir(parents=True, exist_ok=True)
-    if raw_section("study") is not None:
+    if raw_section("study") is None:
+        write_json(paths.STUDY / "no_study.json", {})  # DVC warns of an empty folder
+    else:
         from tasks.study_results import write_results  # slow to import
 
         write_results()
