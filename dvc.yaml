@@ -1,6 +1,7 @@
 # The only DAG. Each stage lists the source files that it imports; a test keeps the lists exact.
 vars:
-  - more_sources: {} # params.yaml may add to it
+  - more_sources: {} # params.yaml may add to these
+  - audits: {}
 
 stages:
   check:
@@ -8,17 +9,19 @@ stages:
     params: [preset, backbone, arms, 'presets.${preset}']
     deps: [
       # code
-      tasks/arm.py, tasks/check.py, tasks/paths.py, tasks/pinned.py, tasks/resume.py,
-      tasks/stage.py, fairage/balance, fairage/core/deepface_models.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/align.py,
-      fairage/data/cache.py, fairage/data/copies.py, fairage/data/crop_files.py,
-      fairage/data/crops.py, fairage/data/decode.py, fairage/data/embeddings.py,
-      fairage/data/faces.py, fairage/data/files.py, fairage/data/people.py,
-      fairage/data/settings.py, fairage/data/splits.py, fairage/evaluate/deepface_judge.py,
-      fairage/evaluate/detection.py, fairage/evaluate/identity.py, fairage/evaluate/judges.py,
-      fairage/evaluate/panel.py, fairage/lifespan/aging.py, fairage/models,
+      tasks/arm.py, tasks/check.py, tasks/paths.py, tasks/pinned.py, tasks/reporting.py,
+      tasks/resume.py, tasks/stage.py, fairage/balance, fairage/core/deepface_models.py,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/shipped.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/align.py, fairage/data/cache.py, fairage/data/copies.py,
+      fairage/data/crop_files.py, fairage/data/crops.py, fairage/data/decode.py,
+      fairage/data/embeddings.py, fairage/data/faces.py, fairage/data/files.py,
+      fairage/data/people.py, fairage/data/settings.py, fairage/data/splits.py,
+      fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
+      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
+      fairage/fairness/intervals.py, fairage/fairness/limits.py, fairage/fairness/metrics.py,
+      fairage/fairness/table.py, fairage/lifespan/aging.py, fairage/models,
       fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/profile/counts.py,
       fairage/profile/settings.py, fairage/profile/skin_tone.py, fairage/study/settings.py,
       fairage/train, fairage/training,
@@ -26,7 +29,9 @@ stages:
     outs:
       - artifacts/checked.json
       - artifacts/sections/profile.json
+      - artifacts/sections/report.json
       - artifacts/sections/study.json
+      - artifacts/sections/taught.json
       - artifacts/sources/_none.json
 
   watch:
@@ -47,27 +52,24 @@ stages:
     params: [preset, source, 'presets.${preset}.ingest']
     deps: [
       artifacts/checked.json, '${source}', artifacts/sources, fairage/shipped/aligner.safetensors,
-      fairage/shipped/teacher.safetensors, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py,
+      fairage/shipped/teacher.safetensors,
       # code
       tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
       fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/ages.py, fairage/data/align.py, fairage/data/cache.py, fairage/data/copies.py,
-      fairage/data/crop_files.py, fairage/data/cropper.py, fairage/data/crops.py,
-      fairage/data/decode.py, fairage/data/embeddings.py, fairage/data/faces.py,
-      fairage/data/files.py, fairage/data/ingest.py, fairage/data/inventory.py,
-      fairage/data/label_tables.py, fairage/data/labels.py, fairage/data/matching.py,
-      fairage/data/model_labels.py, fairage/data/names.py, fairage/data/parquet_images.py,
-      fairage/data/people.py, fairage/data/s3.py, fairage/data/screening.py,
-      fairage/data/settings.py, fairage/data/sources.py, fairage/data/splits.py,
-      fairage/data/store.py, fairage/data/tables.py, fairage/data/vocabulary.py,
-      fairage/models/aligner.py, fairage/models/backbone.py, fairage/models/classifier.py,
-      fairage/models/recogniser.py, fairage/models/shipped.py, fairage/models/trunk.py,
-      fairage/models/weights.py,
+      fairage/core/settings.py, fairage/core/shipped.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/core/workers.py, fairage/data/ages.py, fairage/data/align.py,
+      fairage/data/cache.py, fairage/data/copies.py, fairage/data/crop_files.py,
+      fairage/data/cropper.py, fairage/data/crops.py, fairage/data/decode.py,
+      fairage/data/embeddings.py, fairage/data/faces.py, fairage/data/files.py,
+      fairage/data/ingest.py, fairage/data/inventory.py, fairage/data/label_tables.py,
+      fairage/data/labels.py, fairage/data/matching.py, fairage/data/model_labels.py,
+      fairage/data/names.py, fairage/data/parquet_images.py, fairage/data/people.py,
+      fairage/data/s3.py, fairage/data/screening.py, fairage/data/settings.py,
+      fairage/data/sources.py, fairage/data/splits.py, fairage/data/store.py,
+      fairage/data/tables.py, fairage/data/vocabulary.py, fairage/models/aligner.py,
+      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/recogniser.py,
+      fairage/models/shipped.py, fairage/models/trunk.py, fairage/models/weights.py,
     ]
     outs:
       - artifacts/data/real.parquet
@@ -82,20 +84,23 @@ stages:
       artifacts/data/manifest.parquet, artifacts/data/real.parquet, artifacts/data/rejected.parquet,
       artifacts/sections/profile.json, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
-      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
-      fairage/models/shipped.py, fairage/models/shipped.py, fairage/models/shipped.py,
       # code
       tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/device.py,
       fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
       fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/ages.py, fairage/data/align.py, fairage/data/crop_files.py,
-      fairage/data/crops.py, fairage/data/decode.py, fairage/data/faces.py, fairage/data/files.py,
-      fairage/data/labels.py, fairage/data/settings.py, fairage/data/splits.py,
-      fairage/data/tables.py, fairage/data/vocabulary.py, fairage/models/aligner.py,
-      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/shipped.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/page, fairage/profile,
+      fairage/core/settings.py, fairage/core/shipped.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/ages.py, fairage/data/align.py,
+      fairage/data/crop_files.py, fairage/data/crops.py, fairage/data/decode.py,
+      fairage/data/faces.py, fairage/data/files.py, fairage/data/labels.py,
+      fairage/data/settings.py, fairage/data/splits.py, fairage/data/tables.py,
+      fairage/data/vocabulary.py, fairage/models/aligner.py, fairage/models/backbone.py,
+      fairage/models/classifier.py, fairage/models/shipped.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/page, fairage/profile/clusters.py,
+      fairage/profile/correction.py, fairage/profile/counts.py, fairage/profile/duplicates.py,
+      fairage/profile/findings.py, fairage/profile/grids.py, fairage/profile/groups.py,
+      fairage/profile/measure.py, fairage/profile/plots.py, fairage/profile/quality.py,
+      fairage/profile/settings.py, fairage/profile/skew.py, fairage/profile/skin_tone.py,
+      fairage/profile/write.py,
     ]
     outs:
       - artifacts/profile
@@ -111,8 +116,9 @@ stages:
       tasks/stage.py, fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
       fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
       fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/discriminator.py,
-      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
+      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/blender.py,
+      fairage/models/classifier.py, fairage/models/discriminator.py, fairage/models/encoder.py,
+      fairage/models/generator.py, fairage/models/guide.py, fairage/models/layers.py,
       fairage/models/loss_networks.py, fairage/models/official.py,
       fairage/models/old_checkpoints.py, fairage/models/sam.py, fairage/models/trunk.py,
       fairage/models/weights.py, fairage/pretrain/autoencoder.py, fairage/training/batches.py,
@@ -133,11 +139,11 @@ stages:
       fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
       fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
       fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
-      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/mapping.py,
-      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
-      fairage/training/optimiser.py,
+      fairage/data/faces.py, fairage/models/backbone.py, fairage/models/blender.py,
+      fairage/models/classifier.py, fairage/models/encoder.py, fairage/models/generator.py,
+      fairage/models/layers.py, fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/pretrain/mapping.py, fairage/training/batches.py, fairage/training/checkpoint.py,
+      fairage/training/loop.py, fairage/training/optimiser.py,
     ]
     outs:
       - artifacts/frozen/generator.safetensors
@@ -196,10 +202,10 @@ stages:
         fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
         fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
         fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
-        fairage/models/backbone.py, fairage/models/classifier.py,
+        fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
         fairage/models/deepface_networks.py, fairage/models/discriminator.py,
-        fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-        fairage/models/loss_networks.py, fairage/models/official.py,
+        fairage/models/encoder.py, fairage/models/generator.py, fairage/models/guide.py,
+        fairage/models/layers.py, fairage/models/loss_networks.py, fairage/models/official.py,
         fairage/models/old_checkpoints.py, fairage/models/sam.py, fairage/models/trunk.py,
         fairage/models/weights.py, fairage/train, fairage/training,
       ]
@@ -213,14 +219,17 @@ stages:
       params: [preset, 'presets.${preset}.lifespan']
       deps: [
         artifacts/data/real.parquet, artifacts/frozen/synthesis.safetensors,
-        artifacts/frozen/encoder.safetensors, 'artifacts/train/${key}.safetensors',
+        artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
+        'artifacts/train/${key}.safetensors',
         # code
         tasks/lifespan.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
         fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
         fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
         fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py, fairage/lifespan,
-        fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-        fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py,
+        fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
+        fairage/models/encoder.py, fairage/models/generator.py, fairage/models/guide.py,
+        fairage/models/layers.py, fairage/models/sam.py, fairage/models/trunk.py,
+        fairage/models/weights.py,
       ]
       outs:
         - artifacts/lifespan/${key}
@@ -237,14 +246,15 @@ stages:
       fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
       fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
       fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/copies.py, fairage/data/crops.py, fairage/data/faces.py, fairage/data/views.py,
-      fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py, fairage/evaluate/judges.py,
-      fairage/evaluate/panel.py, fairage/evaluate/training_hashes.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/deepface_networks.py, fairage/models/trunk.py,
+      fairage/data/copies.py, fairage/data/crops.py, fairage/data/embeddings.py,
+      fairage/data/faces.py, fairage/data/views.py, fairage/data/vocabulary.py, fairage/evaluate,
+      fairage/fairness/metrics.py, fairage/models/backbone.py, fairage/models/classifier.py,
+      fairage/models/deepface_networks.py, fairage/models/recogniser.py, fairage/models/trunk.py,
       fairage/models/weights.py, fairage/profile/skin_tone.py,
     ]
     outs:
       - artifacts/judged_sources.parquet
+      - artifacts/kid_reference.parquet
 
   evaluate:
     foreach: ${arms}
@@ -253,19 +263,20 @@ stages:
       params: [preset, 'presets.${preset}.evaluate']
       deps: [
         artifacts/data/real.parquet, artifacts/frozen/judge.safetensors,
-        artifacts/judged_sources.parquet, 'artifacts/lifespan/${key}',
+        artifacts/judged_sources.parquet, artifacts/kid_reference.parquet,
+        'artifacts/lifespan/${key}',
         # code
         tasks/evaluate.py, tasks/paths.py, tasks/stage.py, fairage/core/deepface_models.py,
         fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
         fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
         fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
         fairage/data/crops.py, fairage/data/embeddings.py, fairage/data/faces.py,
-        fairage/data/views.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-        fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
-        fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/models/backbone.py,
-        fairage/models/classifier.py, fairage/models/deepface_networks.py,
-        fairage/models/recogniser.py, fairage/models/trunk.py, fairage/models/weights.py,
-        fairage/profile/skin_tone.py,
+        fairage/data/views.py, fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py,
+        fairage/evaluate/detection.py, fairage/evaluate/identity.py, fairage/evaluate/judges.py,
+        fairage/evaluate/kid.py, fairage/evaluate/pairs.py, fairage/evaluate/panel.py,
+        fairage/fairness/metrics.py, fairage/models/backbone.py, fairage/models/classifier.py,
+        fairage/models/deepface_networks.py, fairage/models/recogniser.py, fairage/models/trunk.py,
+        fairage/models/weights.py, fairage/profile/skin_tone.py,
       ]
       outs:
         - artifacts/evaluate/${key}
@@ -276,23 +287,25 @@ stages:
     params: [preset, backbone, 'presets.${preset}.train', 'presets.${preset}.lifespan', 'presets.${preset}.evaluate']
     deps: [
       artifacts/sections/study.json, artifacts/data/real.parquet, artifacts/data/balanced.parquet,
-      artifacts/frozen, artifacts/judged_sources.parquet,
+      artifacts/frozen, artifacts/judged_sources.parquet, artifacts/kid_reference.parquet,
       # code
-      tasks/arm.py, tasks/paths.py, tasks/pinned.py, tasks/resume.py, tasks/stage.py,
-      tasks/study_pool.py, tasks/study_runs.py, fairage/core/deepface_models.py,
-      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
-      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/crops.py, fairage/data/embeddings.py, fairage/data/faces.py,
-      fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
+      tasks/arm.py, tasks/evaluate.py, tasks/lifespan.py, tasks/paths.py, tasks/pinned.py,
+      tasks/resume.py, tasks/stage.py, tasks/study_pool.py, tasks/study_runs.py,
+      fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
+      fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
+      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/core/workers.py, fairage/data/crops.py,
+      fairage/data/embeddings.py, fairage/data/faces.py, fairage/data/views.py,
+      fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
       fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
-      fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/lifespan,
-      fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/deepface_networks.py,
+      fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/fairness/metrics.py,
+      fairage/lifespan, fairage/models/backbone.py, fairage/models/blender.py,
+      fairage/models/classifier.py, fairage/models/deepface_networks.py,
       fairage/models/discriminator.py, fairage/models/encoder.py, fairage/models/generator.py,
-      fairage/models/layers.py, fairage/models/loss_networks.py, fairage/models/official.py,
-      fairage/models/old_checkpoints.py, fairage/models/recogniser.py, fairage/models/sam.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/skin_tone.py,
-      fairage/study/settings.py, fairage/train, fairage/training,
+      fairage/models/guide.py, fairage/models/layers.py, fairage/models/loss_networks.py,
+      fairage/models/official.py, fairage/models/old_checkpoints.py, fairage/models/recogniser.py,
+      fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/profile/skin_tone.py, fairage/study/settings.py, fairage/train, fairage/training,
     ]
     outs:
       # Kept between runs, so that a study goes on from the arm and seed at which it stopped.
@@ -305,14 +318,20 @@ stages:
       artifacts/frozen, artifacts/judged_sources.parquet,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/stage.py, tasks/study.py, tasks/study_results.py,
-      tasks/tracking.py, fairage/balance, fairage/core, fairage/data/copies.py,
-      fairage/data/crops.py, fairage/data/faces.py, fairage/evaluate/judges.py, fairage/fairness,
+      tasks/tracking.py, fairage/balance, fairage/core/deepface_models.py, fairage/core/device.py,
+      fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/data/copies.py, fairage/data/crops.py, fairage/data/faces.py,
+      fairage/data/vocabulary.py, fairage/evaluate/judges.py, fairage/fairness/intervals.py,
+      fairage/fairness/metrics.py, fairage/fairness/table.py, fairage/fairness/wording.py,
       fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/deepface_networks.py,
-      fairage/models/generator.py, fairage/models/layers.py, fairage/models/loss_networks.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/counts.py, fairage/study,
-      fairage/train/likeness.py, fairage/train/losses.py, fairage/train/preservation.py,
-      fairage/train/settings.py, fairage/train/teachers.py, fairage/training/batches.py,
-      fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
+      fairage/models/generator.py, fairage/models/guide.py, fairage/models/layers.py,
+      fairage/models/loss_networks.py, fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/profile/counts.py, fairage/study, fairage/train/likeness.py, fairage/train/losses.py,
+      fairage/train/preservation.py, fairage/train/settings.py, fairage/train/teachers.py,
+      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
+      fairage/training/optimiser.py,
     ]
     outs:
       - artifacts/study/results
@@ -321,12 +340,14 @@ stages:
     cmd: python -m tasks.fairness
     params: [arms]
     deps: [
-      artifacts/judged_sources.parquet, artifacts/evaluate,
+      artifacts/judged_sources.parquet, artifacts/evaluate, artifacts/sections/taught.json,
       # code
       tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
       fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/storage.py, fairage/data/faces.py,
-      fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/table.py,
+      fairage/core/pixels.py, fairage/core/shipped.py, fairage/core/storage.py,
+      fairage/data/faces.py, fairage/data/vocabulary.py, fairage/fairness/cross_tables.py,
+      fairage/fairness/disparities.py, fairage/fairness/intervals.py, fairage/fairness/metrics.py,
+      fairage/fairness/results.py, fairage/fairness/shipped_error.py, fairage/fairness/table.py,
       fairage/profile/counts.py,
     ]
     outs:
@@ -338,13 +359,16 @@ stages:
     params: [preset, source, backbone, arms, 'presets.${preset}']
     deps: [
       artifacts/data/real.parquet, artifacts/data/rejected.csv, artifacts/profile,
-      artifacts/balance, artifacts/train, artifacts/lifespan, artifacts/fairness,
+      artifacts/balance, artifacts/train, artifacts/lifespan, artifacts/evaluate,
+      artifacts/fairness,
       # code
-      tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/figures.py, fairage/core/frames.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/faces.py, fairage/evaluate/kid.py, fairage/fairness,
-      fairage/lifespan/strips.py, fairage/page, fairage/profile/counts.py, fairage/report,
+      tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/reporting.py, tasks/stage.py,
+      fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
+      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
+      fairage/core/settings.py, fairage/core/shipped.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/faces.py, fairage/data/vocabulary.py,
+      fairage/evaluate/kid.py, fairage/fairness, fairage/lifespan/strips.py, fairage/page,
+      fairage/profile/counts.py, fairage/report,
     ]
     outs:
       - reports/report.html
@@ -358,11 +382,41 @@ stages:
       artifacts/data/manifest.parquet, artifacts/frozen, artifacts/train, artifacts/lifespan,
       artifacts/fairness, reports,
       # code
-      tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/stage.py, tasks/tracking.py,
-      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/faces.py, fairage/fairness, fairage/profile/counts.py,
+      tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/reporting.py, tasks/stage.py,
+      tasks/tracking.py, fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+      fairage/data/vocabulary.py, fairage/fairness/intervals.py, fairage/fairness/limits.py,
+      fairage/fairness/metrics.py, fairage/fairness/table.py, fairage/fairness/wording.py,
+      fairage/profile/counts.py,
     ]
+
+  audit:
+    foreach: ${audits}
+    do:
+      cmd: python -m tasks.audit ${key}
+      params: ['audits.${key}']
+      deps: [
+        '${item.source}', fairage/shipped/judge.safetensors,
+        # code
+        tasks/audit.py, tasks/paths.py, tasks/stage.py, fairage/audit,
+        fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
+        fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
+        fairage/core/pixels.py, fairage/core/settings.py, fairage/core/shipped.py,
+        fairage/core/storage.py, fairage/core/tensors.py, fairage/data/align.py,
+        fairage/data/crop_files.py, fairage/data/crops.py, fairage/data/decode.py,
+        fairage/data/files.py, fairage/data/label_tables.py, fairage/data/named_tables.py,
+        fairage/data/settings.py, fairage/data/splits.py, fairage/data/tables.py,
+        fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/judges.py,
+        fairage/fairness/shipped_error.py, fairage/models/aligner.py, fairage/models/backbone.py,
+        fairage/models/classifier.py, fairage/models/deepface_networks.py,
+        fairage/models/shipped.py, fairage/models/trunk.py, fairage/models/weights.py, fairage/page,
+      ]
+      # Its optional tables cannot be named under deps, and a rerun judges only new images.
+      always_changed: true
+      outs:
+        # Never deleted or restored, as the user corrects labels.csv in it.
+        - audits/${key}: {persist: true, cache: false}
 
 metrics:
   - reports/metrics.json

@@ -4,6 +4,9 @@ preset: demo
 source: fairage/shipped/demo_faces.zip
 more_sources: {} # further datasets or label tables, as name: path
 
+# Stereotype audits of image generators, such as mine: {source: counts.csv}. See docs/audit.md.
+audits: {}
+
 # The ImageNet ResNet-18: a Hugging Face repository, or a folder with its model.safetensors.
 backbone: timm/resnet18.a1_in1k
 
@@ -14,7 +17,11 @@ arms:
     data: balanced
     race_weight: 0.28
     carry_detail: true
+    learn_blend: true
+    guided: true
     form: rivals
+    least_lead: 2.5
+    preserve: {gender: 0.05}
     equal_races: true
     keep_age_share: 0.1
     colour_gradient: 0.3
@@ -42,13 +49,13 @@ presets:
         sha256: 67e8e9af93088b206508109fb0e6ea0ce8a9d9d2cd9669e57d70cc637c5329b3
       teacher: &teacher
         file: fairage/shipped/teacher.safetensors
-        sha256: b93b96117bbe69d265895607f7b44489b2f63f439ae77acd4c8a6253cc16487d
+        sha256: fb6221a19c31affd5260ffa58191fefd68a26c794329d27cc221f7e27209c357
       selector: &selector
         file: fairage/shipped/selector.safetensors
-        sha256: 48c64f0c41bb8371475ff36ba16ad7bc907ed1ccf402638a338322f35f057ff8
+        sha256: fe29d83e5f88c74ecf43b1b07944a2b01c7ee8d081758f4e07ae563180423655
       judge: &judge
         file: fairage/shipped/judge.safetensors
-        sha256: 7f1d94953bc5d70922b44882f6d491289631331cf8da30d2fc090fddf8cad3dc
+        sha256: 99acd9d3935a5301342ec247c88b11ca0d46be659d5e97fa11909625b440c35a
     balance: {faces_per_cell: 10, truncation: 0.7, seed: 0}
     train:
       # SAM's weights, but for three. The perceptual ones are halved, as this distance is not
@@ -100,16 +107,16 @@ presets:
       mapping: {steps: 2500, batch_size: 512, learning_rate: 0.002, seed: 0}
       teacher:
         architecture: resnet
-        schedule: {steps: 2000, batch_size: 64, learning_rate: 0.002, seed: 1}
+        schedule: {steps: 2500, batch_size: 64, learning_rate: 0.002, seed: 1}
         second: # two unlike networks are much harder to fool than one
           architecture: squeeze_excite
-          schedule: {steps: 2000, batch_size: 64, learning_rate: 0.002, seed: 1}
+          schedule: {steps: 2500, batch_size: 64, learning_rate: 0.002, seed: 1}
       selector:
         architecture: plain
-        schedule: {steps: 2500, batch_size: 64, learning_rate: 0.002, seed: 2}
+        schedule: {steps: 4500, batch_size: 64, learning_rate: 0.002, seed: 2}
       judge:
-        architecture: plain
-        schedule: {steps: 9000, batch_size: 64, learning_rate: 0.002, seed: 3}
+        architecture: convnext
+        schedule: {steps: 2500, batch_size: 64, learning_rate: 0.001, seed: 3}
         second:
           architecture: plain
           schedule: {steps: 6000, batch_size: 64, learning_rate: 0.002, seed: 4}

@@ -1,7 +1,8 @@
 """Refresh fairage/shipped from a `cpu` run: python -m scripts.ship WORKSPACE [PART...].
 
-Copies its frozen parts and pins them in params.yaml. A new generator draws the demo faces.
-After a new teacher, run scripts.ship_confusion.
+Copies its frozen parts and arms, and pins the parts in params.yaml. A new generator draws the demo
+faces. `verdicts` are the judge's on the test faces. After a new teacher, run
+scripts.ship_confusion.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import re
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -18,21 +20,23 @@ from PIL import Image
 from fairage.balance.draw import confirmed, draw_faces
 from fairage.balance.top_up import random_faces_wanted
 from fairage.core.labels import GENDERS, RACES
-from fairage.core.storage import atomic, file_sha256, write_text
-from fairage.core.tensors import read_tensors, write_tensors
+from fairage.core.shipped import SHIPPED, SHIPPED_ARMS, shipped_file
+from fairage.core.storage import atomic, file_sha256, read_table, write_table, write_text
+from fairage.core.tensors import TRAINING_HASHES, read_tensors, write_tensors
 from fairage.data.copies import copy_pairs, thumbnails
 from fairage.data.faces import Faces
 from fairage.evaluate.detection import faces_found
-from fairage.evaluate.training_hashes import METADATA_KEY, encoded_hashes, seen_in_training
+from fairage.evaluate.judges import BUILT_IN, JUDGED
+from fairage.evaluate.training_hashes import encoded_hashes, seen_in_training
+from fairage.fairness.shipped_error import VERDICTS_FILE
 from fairage.models.classifier import Classifier
 from fairage.models.generator import Generator
-from fairage.models.shipped import SHIPPED
-from fairage.models.weights import load_model
-from fairage.pretrain.classifier import training_share
-from fairage.report.page import DEMO_FOLDER
+from fairage.models.weights import in_eight_bits, load_model
+from fairage.pretrain.classifier import Role, training_share
+from fairage.report.pipeline import DEMO_FOLDER
 from tasks import paths
 
-PARTS = ("generator", "encoder", "teacher", "selector", "judge")
+PARTS = ("generator", "encoder", "teacher", "selector", "judge", *SHIPPED_ARMS, "verdicts")
 DEMO_FACES = 1500
 TRUNCATION = 0.7
 
@@ -40,24 +44,30 @@ TRUNCATION = 0.7
 def main(workspace: Path, parts: Sequence[str]) -> None:
     real = Faces.load(workspace / paths.store("real"))
     training = real.split("train")
-    trained_on = {
-        "generator": training,
-        "encoder": training,
-        "teacher": training_share(real, "teacher"),
-        "selector": training_share(real, "selector"),
-        "judge": training_share(real, "judge"),
-    }
     params = Path("params.yaml").read_text(encoding="utf-8")
     for part in parts:
-        tensors, about = read_tensors(workspace / paths.frozen(part))
-        file = SHIPPED / f"{part}.safetensors"
-        write_tensors(
-            file, tensors, {**about, METADATA_KEY: encoded_hashes(trained_on[part].pixels)}
-        )
+        if part == "verdicts":
+            ship_verdicts(read_table(workspace / paths.JUDGED_SOURCES))
+            continue
+        place = paths.age_encoder(part) if part in SHIPPED_ARMS else paths.frozen(part)
+        (tensors, about), file = read_tensors(workspace / place), shipped_file(part)
+        trained_on = training
+        if part in get_args(Role):
+            trained_on, tensors = training_share(real, cast(Role, part)), in_eight_bits(tensors)
+        write_tensors(file, tensors, {**about, TRAINING_HASHES: encoded_hashes(trained_on.pixels)})
         params = re.sub(rf"({file.name},?\s+sha256: )\w+", rf"\g<1>{file_sha256(file)}", params)
     write_text(Path("params.yaml"), params)
     if "generator" in parts:
         write_archive(demo_faces(real), SHIPPED / "demo_faces.zip")
+
+
+def ship_verdicts(verdicts: pd.DataFrame) -> None:
+    """Labels and verdicts only: nothing leads back to an image."""
+    own = verdicts[(verdicts["judge"] == BUILT_IN) & ~verdicts["seen_in_training"]]
+    kept = ["race", "gender", "age", "age_band", "judge", "face_found", "seen_in_training", *JUDGED]
+    table = own[kept].assign(person=pd.factorize(own["person"])[0]).round(1)
+    table.attrs = {}
+    write_table(VERDICTS_FILE, table)
 
 
 def demo_faces(real: Faces) -> Faces:

@@ -1,13 +1,12 @@
 """Measure the shipped teacher's confusion: python -m scripts.ship_confusion WORKSPACE FAIRFACE.
 
-Portraits are the validation split of the UTKFace workspace that trained it. Snapshots are the
+Portraits are the validation split of a workspace of UTKFace alone. Snapshots are the
 training images of FairFace, given as a folder or archive with its tables.
 """
 
 import argparse
 import json
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -15,24 +14,24 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from fairage.core.labels import RACES
-from fairage.core.pixels import Pixels
+from fairage.core.shipped import shipped_file
 from fairage.core.storage import FORMAT_VERSION, write_text
 from fairage.data.faces import Faces
 from fairage.data.ingest import ingest
 from fairage.data.model_labels import guessed_labels
 from fairage.data.settings import IngestSettings
+from fairage.evaluate.training_hashes import people_seen
 from fairage.profile.correction import CONFUSION_FILE, look_inputs, outcomes
 from fairage.profile.counts import LEVELS
 from fairage.profile.quality import face_quality
 from tasks import paths
 
 
-def measured(labels: pd.DataFrame, batches: Iterable[Pixels]) -> pd.DataFrame:
-    """Without the doubtful faces, which would get no label."""
-    parts = [
-        face_quality(x).join(guessed_labels([x], len(x)).add_prefix("guessed_")) for x in batches
-    ]
-    faces = labels.reset_index(drop=True).join(pd.concat(parts, ignore_index=True))
+def measured(labelled: Faces) -> pd.DataFrame:
+    """Without the teacher's training faces, and the doubtful ones, which would get no label."""
+    unseen = labelled.select(~people_seen(labelled, [shipped_file("teacher")]))
+    guesses = guessed_labels([unseen.pixels], len(unseen)).add_prefix("guessed_")
+    faces = unseen.table.join(face_quality(unseen.pixels)).join(guesses)
     return faces[~faces["doubtful"]]
 
 
@@ -41,10 +40,8 @@ def main(workspace: Path, fairface: Path) -> None:
     with tempfile.TemporaryDirectory() as cache:
         snapshots = ingest([fairface], IngestSettings(), Path(cache), vocabulary=RACES)
         training = snapshots.manifest.query("given_split == 'train'")
-        kinds = [
-            measured(portraits.table, [portraits.pixels]),
-            measured(training, snapshots.batches(training)),
-        ]
+        pixels = np.concatenate(list(snapshots.batches(training)))
+        kinds = [measured(portraits), measured(Faces(training.reset_index(drop=True), pixels))]
     is_snapshot = np.repeat([0, 1], [len(kind) for kind in kinds])
     fit = LogisticRegression(class_weight="balanced", fit_intercept=False, max_iter=5000)
     probe = fit.fit(look_inputs(pd.concat(kinds)), is_snapshot).coef_[0].round(5)

@@ -12,6 +12,7 @@ from fairage.models.classifier import Classifier
 from fairage.models.deepface_networks import DeepFaceNetwork
 from fairage.models.encoder import Encoder
 from fairage.models.generator import Generator
+from fairage.models.guide import Guide
 from fairage.models.weights import load_model, save_model
 from fairage.train import teachers
 from fairage.train.likeness import Likeness, OfficialLikeness, ProxyLikeness
@@ -57,19 +58,21 @@ def arm_inputs(arm: ArmSettings, section: TrainSection) -> list[Path]:
 
 
 def train_and_save(
-    arm: ArmSettings, section: TrainSection, out: Path, start: Path | None = None
+    arm: ArmSettings, section: TrainSection, out: Path, start: Path | None = None, **about: str
 ) -> None:
     """`start` is an age encoder to fine-tune, in place of the section's."""
     backbone, files = setting("backbone", str), section.files
     start = start or (files.start_from.file if files.start_from else None)
     faces = Faces.load(paths.store(arm.data))
+    built_in = load_model(paths.frozen("teacher"), Classifier)
     parts = FrozenParts(
         load_model(paths.frozen("synthesis"), Generator),
         load_model(paths.frozen("encoder"), Encoder),
-        _teachers(arm, section, faces.frame),
+        _teachers(arm, section, built_in, faces.frame),
         load_model(paths.frozen("selector"), Classifier),
         _likeness(files, backbone),
         _age_encoder(start) if start else None,
+        Guide(built_in, faces.frame),
     )
     if parts.encoder.shape.size != faces.size:
         raise FairageError(
@@ -80,7 +83,14 @@ def train_and_save(
         sam, curves = train_arm(faces, parts, section, arm, checkpoint)
         # Rounding to float16 would undo a fine-tuning's smallest steps.
         save_model(
-            out, sam.encoder, exact=start is not None, carry_detail=arm.carry_detail, curves=curves
+            out,
+            sam.encoder,
+            exact=start is not None,
+            carry_detail=arm.carry_detail,
+            frame=faces.frame,
+            parts=sam.parts_fingerprint(),
+            curves=curves,
+            **about,
         )
 
 
@@ -89,11 +99,13 @@ def deepface_networks(attributes: set[str]) -> list[DeepFaceNetwork]:
     return [DeepFaceNetwork(attribute, opt_out) for attribute in sorted(attributes)]
 
 
-def _teachers(arm: ArmSettings, section: TrainSection, frame: str) -> list[teachers.Teacher]:
+def _teachers(
+    arm: ArmSettings, section: TrainSection, classifier: Classifier, frame: str
+) -> list[teachers.Teacher]:
     lessons = section.lessons(arm)
     found = list(map(teachers.deepface_teacher, deepface_networks(lessons.get("deepface", set()))))
     if "built_in" in lessons:
-        built_in = teachers.built_in_teacher(load_model(paths.frozen("teacher"), Classifier), frame)
+        built_in = teachers.built_in_teacher(classifier, frame)
         found.append(teachers.teaching(built_in, lessons["built_in"]))
     if "dex" in lessons and section.files.dex:
         found.append(teachers.dex_teacher(official.load_dex(section.files.dex.file)))

@@ -7,16 +7,17 @@ from fairage.balance.top_up import BalanceSettings
 from fairage.core.errors import FairageError
 from fairage.core.frames import CLASSIFIED_SIDE, OWN_FRAME
 from fairage.core.storage import write_json
-from fairage.core.tensors import read_tensors
+from fairage.core.tensors import read_about
 from fairage.data import people
 from fairage.data.embeddings import Recogniser
 from fairage.data.files import is_label_table
 from fairage.data.settings import IngestSettings
-from fairage.evaluate import identity
 from fairage.evaluate.deepface_judge import DeepFaceJudge
+from fairage.evaluate.identity import IdentityModel
+from fairage.evaluate.judges import DEEPFACE
 from fairage.evaluate.panel import EvaluateSettings
 from fairage.lifespan.aging import LifespanSettings
-from fairage.models.backbone import backbone_file
+from fairage.models.backbone import backbone_file, convnext_file
 from fairage.pretrain.autoencoder import AutoencoderSettings
 from fairage.pretrain.classifier import ClassifierSettings, Role
 from fairage.profile.settings import ProfileSettings
@@ -24,6 +25,7 @@ from fairage.study.settings import StudySettings
 from fairage.train.settings import ArmSettings
 from tasks import paths, pinned
 from tasks.arm import TrainSection, deepface_networks
+from tasks.reporting import ReportSettings
 from tasks.stage import (
     in_preset,
     optional_section,
@@ -35,7 +37,7 @@ from tasks.stage import (
     sources,
 )
 
-TOP_LEVEL = {"preset", "source", "more_sources", "backbone", "arms", "presets"}
+TOP_LEVEL = {"preset", "source", "more_sources", "backbone", "arms", "audits", "presets"}
 SECTIONS = {
     "ingest": IngestSettings,
     "balance": BalanceSettings,
@@ -43,7 +45,7 @@ SECTIONS = {
     "lifespan": LifespanSettings,
     "evaluate": EvaluateSettings,
 }
-OPTIONAL_SECTIONS = {"profile": ProfileSettings, "study": StudySettings}
+OPTIONAL_SECTIONS = {"profile": ProfileSettings, "report": ReportSettings, "study": StudySettings}
 ROLES = get_args(Role)
 
 ClassifierPart = ClassifierSettings | pinned.PinnedFile | pinned.Adapted
@@ -57,6 +59,9 @@ def main() -> None:
     write_json(paths.WATCHED / "_none.json", {})  # ingest depends on this folder, so it must exist
     for name in OPTIONAL_SECTIONS:  # a stage cannot depend on a key that may be absent
         write_json(paths.SECTIONS / f"{name}.json", {"settings": raw_section(name)})
+    train, arms = setting(in_preset("train"), TrainSection), setting("arms", dict[str, ArmSettings])
+    taught = {name: [DEEPFACE] * _learns_from_a_judge(train, arm) for name, arm in arms.items()}
+    write_json(paths.TAUGHT, {"arms": taught})
 
 
 def check_settings() -> None:
@@ -78,10 +83,17 @@ def check_settings() -> None:
                 raise FairageError(
                     f"Name the {what} {name!r} with lower-case letters, digits and _."
                 )
-    judges = setting(in_preset("evaluate"), EvaluateSettings).deepface
-    if judges and _taught_by_deepface() - {"expression"}:
+    report = optional_section("report", ReportSettings) or ReportSettings()
+    if strays := set(report.limits.models) - set(arms):
+        raise FairageError(f"The report's limits name {min(strays)!r}, which is no arm.")
+    study = optional_section("study", StudySettings)
+    if (
+        study
+        and setting(in_preset("evaluate.deepface"), bool)
+        and _taught_by_deepface() - {"expression"}
+    ):
         raise FairageError(
-            "DeepFace cannot both teach and judge. Set `deepface: false` under evaluate."
+            "In a study, DeepFace cannot both teach and judge. Set `deepface: false`."
         )
     if (
         pinned.mapping_settings() is None
@@ -103,7 +115,7 @@ def check_files() -> None:
         file.verify()
     classified = ingest.size if ingest.frame == OWN_FRAME else CLASSIFIED_SIDE
     for file in (file for file in files if file.file.suffix == ".safetensors"):
-        about = read_tensors(file.file)[1]
+        about = read_about(file.file)
         size = classified if about["kind"] == "Classifier" else ingest.size
         if about["shape"].get("size", size) != size:
             raise FairageError(f"{file.file} was not trained at ingest's size, {size}.")
@@ -121,14 +133,22 @@ def check_files() -> None:
 def _check_outside_models() -> None:
     if setting(in_preset("train"), TrainSection).files.lpips is None:
         backbone_file(setting("backbone", str))
+    for part in (pinned.part_settings(role, ClassifierSettings) for role in ROLES):
+        for network in (part, part.second) if isinstance(part, ClassifierSettings) else ():
+            if network and network.architecture == "convnext":
+                convnext_file(network.convnext)
     deepface_networks(_taught_by_deepface())
     evaluate = setting(in_preset("evaluate"), EvaluateSettings)
     if evaluate.deepface:
         DeepFaceJudge()
     if evaluate.identity_people_per_group:
-        Recogniser(identity.OPT_OUT)
+        IdentityModel(evaluate.identity_model)
     if setting(in_preset("ingest"), IngestSettings).find_people:
         Recogniser(people.OPT_OUT)
+
+
+def _learns_from_a_judge(train: TrainSection, arm: ArmSettings) -> bool:
+    return bool(train.lessons(arm).get("deepface", set()) - {"expression"})
 
 
 def _taught_by_deepface() -> set[str]:
@@ -149,7 +169,7 @@ def _architectures(part: ClassifierPart) -> set[str]:
     start = _start_of(part)
     if isinstance(start, ClassifierSettings):
         return {network.architecture for network in (start, start.second) if network}
-    shape = read_tensors(start.file)[1]["shape"]
+    shape = read_about(start.file)["shape"]
     return {shape["architecture"], shape.get("second") or shape["architecture"]}
 
 

@@ -1,10 +1,14 @@
 """Stage: measure one arm's aged faces."""
 
+import pandas as pd
+
 from fairage.core.storage import read_table, write_table
-from fairage.data.views import load_in_own_crop
+from fairage.data.faces import Faces
+from fairage.data.views import in_own_frame
+from fairage.evaluate.identity import IdentityModel
 from fairage.evaluate.judges import BuiltInJudge
-from fairage.evaluate.pairs import measure_pairs
-from fairage.evaluate.panel import EvaluateSettings
+from fairage.evaluate.pairs import Sources, measure_pairs
+from fairage.evaluate.panel import EvaluateSettings, judges
 from fairage.models.classifier import Classifier
 from fairage.models.weights import load_model
 from tasks import paths
@@ -12,14 +16,25 @@ from tasks.stage import in_preset, run, setting
 
 
 def main(arm: str) -> None:
-    pairs = measure_pairs(
-        load_in_own_crop(paths.store("real")),
-        load_in_own_crop(paths.aged(arm)),
-        read_table(paths.JUDGED_SOURCES),
-        BuiltInJudge(load_model(paths.frozen("judge"), Classifier)),
-        setting(in_preset("evaluate"), EvaluateSettings),
+    real, aged = Faces.load(paths.store("real")), Faces.load(paths.aged(arm))
+    write_table(paths.evaluation(arm), measured(real, aged))
+
+
+def measured(real: Faces, aged: Faces) -> pd.DataFrame:
+    settings = setting(in_preset("evaluate"), EvaluateSettings)
+    built_in = BuiltInJudge(load_model(paths.frozen("judge"), Classifier))
+    people = settings.identity_people_per_group
+    return measure_pairs(
+        Sources(
+            in_own_frame(real).pixels,
+            read_table(paths.JUDGED_SOURCES),
+            read_table(paths.KID_REFERENCE),
+        ),
+        in_own_frame(aged),
+        judges(built_in, settings.deepface),
+        IdentityModel(settings.identity_model) if people else None,
+        people,
     )
-    write_table(paths.evaluation(arm), pairs)
 
 
 if __name__ == "__main__":

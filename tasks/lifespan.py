@@ -1,5 +1,7 @@
 """Stage: age test faces of every group with one arm."""
 
+from pathlib import Path
+
 from fairage.core.storage import atomic
 from fairage.data.faces import Faces
 from fairage.lifespan.aging import LifespanSettings, age_test_faces
@@ -11,11 +13,16 @@ from tasks.stage import in_preset, run, setting
 
 def main(arm: str) -> None:
     real = Faces.load(paths.store("real"))
-    sam = Sam.load(paths.age_encoder(arm), paths.frozen("encoder"), paths.frozen("synthesis"))
+    aged_with(paths.age_encoder(arm), real, paths.strips(arm)).save(paths.aged(arm))
+
+
+def aged_with(age_encoder: Path, real: Faces, strips: Path) -> Faces:
+    """Also draws the strips."""
+    sam = Sam.load(age_encoder, paths.frozen("encoder"), paths.frozen("synthesis"))
     aged = age_test_faces(sam, real, setting(in_preset("lifespan"), LifespanSettings))
-    aged.save(paths.aged(arm))
-    with atomic(paths.strips(arm)) as scratch:
+    with atomic(strips) as scratch:
         stacked([strip.picture for strip in group_strips(real, aged)]).save(scratch)
+    return aged
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ CHECKPOINTS = Path(".checkpoints")
 
 CHECKED = ARTIFACTS / "checked.json"
 SECTIONS = ARTIFACTS / "sections"
+TAUGHT = SECTIONS / "taught.json"
 WATCHED = ARTIFACTS / "sources"
 FACE_CACHE = ARTIFACTS / ".fairage-faces"
 WITHIN_LIMITS = ARTIFACTS / "within_limits.json"
@@ -16,7 +17,9 @@ REJECTED = ARTIFACTS / "data/rejected.csv"
 PROFILE = ARTIFACTS / "profile"
 BALANCE = ARTIFACTS / "balance/cells.parquet"
 JUDGED_SOURCES = ARTIFACTS / "judged_sources.parquet"
-FAIRNESS = ARTIFACTS / "fairness/groups.parquet"
+KID_REFERENCE = ARTIFACTS / "kid_reference.parquet"
+RESULTS = ARTIFACTS / "fairness"
+FAIRNESS = RESULTS / "groups.parquet"
 STUDY_RUNS = ARTIFACTS / "study/runs"
 STUDY = ARTIFACTS / "study/results"
 REPORT = REPORTS / "report.html"
@@ -50,3 +53,7 @@ def evaluation(arm: str) -> Path:
 
 def study_run(arm: str, seed: int, suffix: str) -> Path:
     return STUDY_RUNS / f"{arm}-{seed}.{suffix}"
+
+
+def audit(name: str) -> Path:
+    return Path("audits") / name

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from fairage.core.errors import FairageError
 from fairage.core.settings import Settings
 from fairage.core.storage import atomic, file_sha256
-from fairage.core.tensors import read_tensors
+from fairage.core.tensors import TRAINING_HASHES, read_about
 from fairage.training.loop import Schedule
 from tasks import paths
 from tasks.stage import in_preset, raw_setting, setting
@@ -45,8 +45,8 @@ class Adapted(Settings):
 
     def inherited(self) -> dict[str, Any]:
         """The new model has still seen all that the old one was trained on."""
-        about = read_tensors(self.start_from.file)[1]
-        return {key: about[key] for key in about.keys() & {"training_hashes"}}
+        about = read_about(self.start_from.file)
+        return {key: about[key] for key in about.keys() & {TRAINING_HASHES}}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Stage: the teacher, the selector or the judge."""
 
-from fairage.data.views import load_in_own_crop
+from fairage.data.faces import Faces
+from fairage.data.views import in_own_frame
 from fairage.models.classifier import Classifier
 from fairage.models.weights import load_model, save_model
 from fairage.pretrain.classifier import ClassifierSettings, Role, adapt_classifier, train_classifier
@@ -17,7 +18,7 @@ def main(role: Role) -> None:
         return
     store, backbone = paths.store("real"), setting("backbone", str)
     with checkpoint_for(role, (settings, backbone), [store]) as checkpoint:
-        faces, inherited = load_in_own_crop(store), {}
+        faces, inherited = in_own_frame(Faces.load(store)), {}
         if isinstance(settings, Adapted):
             start, inherited = (
                 load_model(settings.start_from.file, Classifier),

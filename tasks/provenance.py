@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fairage.core.storage import read_table
-from fairage.core.tensors import read_tensors
+from fairage.core.tensors import read_about
 from tasks import paths
 from tasks.stage import params, raw_setting
 
@@ -36,7 +36,7 @@ def data_sha256(manifest: pd.DataFrame) -> str:
 
 
 def training_curves(model_file: Path) -> pd.DataFrame:
-    return pd.DataFrame(read_tensors(model_file)[1].get("curves", {"step": []}))
+    return pd.DataFrame(read_about(model_file).get("curves", {"step": []}))
 
 
 def run_tags(judge: str) -> dict[str, str]:

@@ -5,19 +5,29 @@ import pandas as pd
 from fairage.core.figures import save_figure
 from fairage.core.storage import read_table, write_csv, write_text
 from fairage.data.faces import Faces
-from fairage.lifespan.strips import group_strips
-from fairage.report.page import Study, render_report, study_plots
+from fairage.fairness.limits import broken_limits
+from fairage.fairness.results import Results
+from fairage.report.gallery import Gallery
+from fairage.report.page import save_plots
+from fairage.report.pipeline import Study, render_report
+from fairage.report.plots import curves_plot
 from tasks import paths
 from tasks.provenance import data_sha256, settings_in_use, training_curves
-from tasks.stage import raw_setting, run
+from tasks.reporting import ReportSettings
+from tasks.stage import optional_section, raw_setting, run
 
 
 def main() -> None:
     arms, real = raw_setting("arms"), Faces.load(paths.store("real"))
+    settings = optional_section("report", ReportSettings) or ReportSettings()
+    results, gallery = Results.load(paths.RESULTS), None
+    if settings.show_faces:
+        aged = {arm: Faces.load(paths.aged(arm)) for arm in arms}
+        gallery = Gallery(real.pixels, aged, {a: read_table(paths.evaluation(a)) for a in arms})
     study = Study(
-        fairness=read_table(paths.FAIRNESS),
-        strips={a: group_strips(real, Faces.load(paths.aged(a))) for a in arms},
-        curves={arm: training_curves(paths.age_encoder(arm)) for arm in arms},
+        results=results,
+        gallery=gallery,
+        broken_limits=broken_limits(results.groups, settings.limits),
         manifest=real.table,
         rejected_files=len(pd.read_csv(paths.REJECTED)),
         profile_cells=read_table(paths.PROFILE / "cells.parquet"),
@@ -29,11 +39,11 @@ def main() -> None:
         settings=settings_in_use(),
         data_sha256=data_sha256(real.table),
     )
-    plot_files = {}
-    for name, figure in study_plots(study).items():
-        plot_files[name] = paths.REPORTS / f"plots/{name}.png"
-        save_figure(plot_files[name], figure)
-    losses = pd.DataFrame({a: c.set_index("step")["loss/total"] for a, c in study.curves.items()})
+    curves = {arm: training_curves(paths.age_encoder(arm)) for arm in arms}
+    plot_files = save_plots(results, paths.REPORTS / "plots")
+    plot_files["curves"] = paths.REPORTS / "plots/curves.png"
+    save_figure(plot_files["curves"], curves_plot(curves))
+    losses = pd.DataFrame({a: c.set_index("step")["loss/total"] for a, c in curves.items()})
     write_csv(paths.REPORTS / "losses.csv", losses.reset_index())
     write_text(paths.REPORT, render_report(study, plot_files))
 

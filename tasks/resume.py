@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,13 +10,15 @@ from fairage.core.storage import file_sha256
 from tasks import paths
 
 
-def job_key(settings: object, inputs: Sequence[Path]) -> str:
+def job_key(
+    settings: object, inputs: Sequence[Path], sha256: Callable[[Path], str] = file_sha256
+) -> str:
     code = [
         Path(module.__file__)
         for module_name, module in sorted(sys.modules.items())
         if module_name.startswith("fairage.") and module.__file__
     ]
-    identity = [repr(settings), *map(file_sha256, [*inputs, *code])]
+    identity = [repr(settings), *map(sha256, [*inputs, *code])]
     return hashlib.sha256("\n".join(identity).encode()).hexdigest()[:16]
 
 

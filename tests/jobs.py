@@ -54,7 +54,15 @@ def adapted(faces, checkpoint):
 
 
 def arm(**changes):
-    fair = ArmSettings(data="real", race_weight=0.1, carry_detail=True, form="rivals")
+    fair = ArmSettings(
+        data="real",
+        race_weight=0.1,
+        carry_detail=True,
+        form="rivals",
+        learn_blend=True,
+        guided=True,
+        least_lead=2,
+    )
     settings = replace(tiny.TRAIN, **changes)
     return lambda faces, file: train_arm(faces, tiny.frozen_parts(), settings, fair, file)
 

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from fairage.core.tensors import write_tensors
+from fairage.core.tensors import TRAINING_HASHES, write_tensors
 from fairage.data.faces import Faces
 from fairage.evaluate.identity import likeness
 from fairage.evaluate.judges import BuiltInJudge
 from fairage.evaluate.kid import kid_by_cell, kid_terms
 from fairage.evaluate.panel import observe
-from fairage.evaluate.training_hashes import METADATA_KEY, encoded_hashes, seen_in_training
+from fairage.evaluate.training_hashes import encoded_hashes, seen_in_training
 from fairage.profile.skin_tone import skin_tone_degrees
 from tests import tiny
 
@@ -74,7 +74,7 @@ def test_an_image_with_no_face_is_kept_but_never_labelled(demo_pixels, parts):
 
 def test_a_model_knows_copies_of_its_training_images_and_no_others(demo_pixels, tmp_path):
     trained_on, unseen = demo_pixels[::2], demo_pixels[1::2]
-    write_tensors(tmp_path / "model", {}, {METADATA_KEY: encoded_hashes(trained_on)})
+    write_tensors(tmp_path / "model", {}, {TRAINING_HASHES: encoded_hashes(trained_on)})
     resaved = (tiny.encoded(Image.fromarray(x).resize((150, 150)), "JPEG") for x in trained_on)
     copies = np.stack([Image.open(io.BytesIO(content)).resize((64, 64)) for content in resaved])
     assert seen_in_training(copies, [tmp_path / "model"]).all()

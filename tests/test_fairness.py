@@ -1,9 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from fairlearn.metrics import MetricFrame
 from scipy import stats
+from sklearn.metrics import cohen_kappa_score, mean_absolute_error, zero_one_loss
 
 from fairage.fairness.intervals import PersonBootstrap
+from fairage.fairness.results import fairness_results
 from fairage.fairness.table import fairness_table, headline, rows_where
 from fairage.fairness.wording import findings
 from tasks.tracking import group_metrics
@@ -125,7 +128,7 @@ def test_empty_groups_are_listed_and_tiny_ones_are_uncertain(table):
     assert drift.loc[("indian", "female"), "n"] == 0
     assert np.isnan(drift.loc[("indian", "female"), "value"])
     assert drift.loc[("asian", "male"), "high"] > 0.7
-    assert "cannot be told from baseline" in findings(table)[-1]
+    assert "cannot be told from baseline" in findings(table)[1]
 
 
 def test_mlflow_keys_are_safe_and_do_not_collide(table):
@@ -134,3 +137,60 @@ def test_mlflow_keys_are_safe_and_do_not_collide(table):
         assert sum(key.startswith("n/") for key in metrics) == len(rows)
         assert pd.Index(metrics).str.fullmatch(r"[\w/-]+").all()
         assert np.isfinite(list(metrics.values())).all()
+
+
+def test_group_figures_agree_with_fairlearn_and_agreement_with_scikit_learn():
+    random, count = np.random.default_rng(0), 300
+    people = pd.DataFrame(
+        {
+            "race": random.choice(["white", "black", "asian"], count),
+            "gender": random.choice(["male", "female"], count),
+        }
+    ).assign(
+        source=range(count), person=np.arange(count).astype(str), age=30, age_band="30-39",
+        face_found=True, seen_in_training=False, skin_tone=0.0, target_age=60,
+        source_face_found=True, source_seen_in_training=False, source_skin_tone=0.0,
+    )  # fmt: skip
+    first, second = (
+        people.assign(
+            judge=judge,
+            source_judged_race=people["race"],
+            source_judged_gender=people["gender"],
+            judged_gender=people["gender"],
+            judged_race=people["race"].mask(random.random(count) < 0.3, "indian"),
+            judged_age=random.normal(60, 8, count),
+        )
+        for judge in ("first", "second")
+    )
+    both = pd.concat([first, second], ignore_index=True)
+    results = fairness_results({"model": both}, both)
+    cases = {
+        "race_drift": (zero_one_loss, first["race"], first["judged_race"]),
+        "age_mae": (mean_absolute_error, first["target_age"], first["judged_age"]),
+    }
+    for metric, (function, truth, verdicts) in cases.items():
+        for by in (["race"], ["race", "gender"]):
+            theirs = MetricFrame(
+                metrics=function, y_true=truth, y_pred=verdicts, sensitive_features=first[by]
+            )
+            wanted = {"judge": "first", "metric": metric, "by": " x ".join(by)}
+            groups = rows_where(results.groups, kind="arm", **wanted).set_index(by)["value"]
+            assert groups.dropna().to_dict() == pytest.approx(theirs.by_group.to_dict())
+            apart = rows_where(results.disparities, **wanted)
+            expected = [theirs.group_max(), theirs.difference(), theirs.ratio()]
+            assert apart["value"].tolist() == pytest.approx(expected)
+            assert (apart["low"] < apart["high"]).all()
+    kappa = rows_where(results.agreement, attribute="race")["kappa"].item()
+    assert kappa == pytest.approx(cohen_kappa_score(first["judged_race"], second["judged_race"]))
+
+
+def test_paired_differences_cover_the_truth():
+    random, covered = np.random.default_rng(0), 0
+    people = pd.Series(np.repeat(np.arange(80), 5))
+    bootstrap = PersonBootstrap(people)
+    for _ in range(1000):
+        chances, luck = random.beta(2, 4, 80)[people], random.random((2, 400))
+        change = 1.0 * (luck[0] < chances / 2) - (luck[1] < chances)
+        found = bootstrap.means(pd.DataFrame({"value": change, "person": people}), [], (-1, 1))
+        covered += found["low"][0] <= -1 / 6 <= found["high"][0]
+    assert 0.93 <= covered / 1000 <= 0.97

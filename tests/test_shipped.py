@@ -2,8 +2,7 @@ import subprocess
 
 import pytest
 
-from fairage.core.tensors import read_tensors
-from fairage.evaluate.training_hashes import METADATA_KEY
+from fairage.core.tensors import TRAINING_HASHES, read_tensors
 from tests.tiny import ROOT
 
 WEIGHTS = sorted((ROOT / "fairage/shipped").glob("*.safetensors"))
@@ -12,7 +11,7 @@ WEIGHTS = sorted((ROOT / "fairage/shipped").glob("*.safetensors"))
 def test_shipped_weights_are_small_and_know_their_training_images():
     sizes = [file.stat().st_size for file in WEIGHTS]
     assert sum(sizes) <= 24e6 and max(sizes) < 16 * 2**20
-    assert all(read_tensors(file)[1][METADATA_KEY] for file in WEIGHTS if file.stem != "aligner")
+    assert all(read_tensors(file)[1][TRAINING_HASHES] for file in WEIGHTS if file.stem != "aligner")
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")

@@ -22,6 +22,7 @@ from fairage.models.backbone import Backbone
 from fairage.models.classifier import Classifier, ClassifierShape
 from fairage.models.encoder import Encoder, EncoderShape, TrunkShape
 from fairage.models.generator import Generator, GeneratorShape
+from fairage.models.guide import Guide
 from fairage.train.likeness import ProxyLikeness
 from fairage.train.losses import LossWeights
 from fairage.train.recipe import FrozenParts
@@ -124,4 +125,13 @@ def frozen_parts():
         n.to(best_device()).eval().requires_grad_(False) for n in networks
     )
     teachers = [built_in_teacher(teacher, "utkface")]
-    return TinyParts(generator, encoder, teachers, selector, ProxyLikeness(backbone), None, teacher)
+    return TinyParts(
+        generator,
+        encoder,
+        teachers,
+        selector,
+        ProxyLikeness(backbone),
+        None,
+        Guide(teacher, "utkface"),
+        teacher,
+    )

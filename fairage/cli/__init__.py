@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from fairage.cli import profile
+from fairage.cli import age, audit, evaluate, probe, profile
 from fairage.core.errors import FairageError
 
 
@@ -17,7 +17,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="fairage", description="Measure how face-aging models change perceived race."
     )
-    profile.add_command(parser.add_subparsers(required=True, metavar="COMMAND"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in (age, profile, probe, evaluate, audit):
+        command.add_command(commands)
     options = parser.parse_args(arguments)
     try:
         options.run(options)

@@ -12,6 +12,8 @@ from torch import Tensor
 from fairage.core.errors import FairageError
 from fairage.core.storage import FORMAT_VERSION, atomic, check_version
 
+TRAINING_HASHES = "training_hashes"  # in the description of a shipped model
+
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str, Any]) -> None:
     # One metadata key: safetensors orders several at random, which would change the file's hash.
@@ -21,13 +23,19 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], about: Mapping[str,
         scratch.write_bytes(save(packed, metadata))  # save_file would make it owner-only
 
 
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors, and the description."""
+def read_about(path: Path) -> dict[str, Any]:
+    """The description alone."""
     try:
         with safe_open(path, "pt") as file:
             about = json.loads((file.metadata() or {}).get("fairage", "{}"))
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except (FileNotFoundError, SafetensorError) as error:
         raise FairageError(f"{path} is missing or is not a safetensors file: {error}") from error
     check_version(path, about.pop("format_version", None))
-    return tensors, about
+    return about
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors, and the description."""
+    about = read_about(path)
+    with safe_open(path, "pt") as file:
+        return {name: file.get_tensor(name).clone() for name in file.keys()}, about  # noqa: SIM118

@@ -4,7 +4,7 @@ dlib's frontal detector proposes faces. The shipped aligner moves each box onto 
 drops the proposals that are no face.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import dlib
@@ -15,7 +15,7 @@ from torch import Tensor
 
 from fairage.core.device import best_device, image_batches, to_images
 from fairage.core.pixels import Pixels
-from fairage.data.crops import FACE_ABOVE_LOGIT, KNOWN_CROPS, NO_FACE, OWN_CROP, Box, cut
+from fairage.data.crops import FACE_ABOVE_LOGIT, KNOWN_CROPS, NO_FACE, OWN_CROP, Box, cut, is_square
 from fairage.models.aligner import Aligner, within
 from fairage.models.shipped import shipped_model
 
@@ -26,7 +26,7 @@ RIVAL_SIZE = 0.7  # of the largest face's side
 _LOWERED_THRESHOLD = -0.4  # dlib's own, 0, loses dark and turned faces; the aligner checks these
 _DETECTOR_TO_CROP = 1.07
 _VIEW_SIDE = 64
-_SAME_CROP, _STEADY_CROP = 0.05, 0.1  # in the crop's half-sides
+_SAME_CROP, _STEADY_CROP, _SAME_PLACE = 0.05, 0.1, 0.2  # in the crop's half-sides
 
 
 class FaceAligner:
@@ -56,16 +56,29 @@ class FaceAligner:
         faces, boxes = self._refined([square], [KNOWN_CROPS[OWN_CROP]])
         return bool(faces[0] and abs(boxes[0] - KNOWN_CROPS[OWN_CROP]).max() < 1.5 * _STEADY_CROP)
 
+    def same_place(self, first: Pixels, second: Pixels, box: Box) -> bool:
+        """Whether the face that `first` shows near `box` is at the same place in `second`."""
+        faces, boxes = self._refined([first, second], [box, box])
+        near = abs(boxes[0] - boxes[1]).max() < _SAME_PLACE * _side(box)
+        return bool(not faces[0] or (faces[1] and near))
+
+    def shows_face(self, crop: Pixels) -> bool:
+        return bool(self.face_logits([crop[None]])[0] > FACE_ABOVE_LOGIT)
+
     def main_face(self, photo: Pixels) -> Box:
         """The largest face. Raises ValueError if there is none, or if it has a rival."""
-        for side in SEARCH_SIDES:
+        for side in _search_sides(photo):
             if boxes := self._faces(photo, side):
                 if len(boxes) > 1 and _side(boxes[1]) > RIVAL_SIZE * _side(boxes[0]):
                     raise ValueError(SEVERAL_FACES)
                 return boxes[0]
-            if side >= 2 * max(photo.shape):
-                break
         raise ValueError(NO_FACE)
+
+    def every_face(self, photo: Pixels) -> list[Box]:
+        """Largest first. A photo that is the models' crop is not cropped again."""
+        if is_square(*photo.shape[:2]) and self.is_own_crop(photo):
+            return [KNOWN_CROPS[OWN_CROP]]
+        return _distinct(box for side in _search_sides(photo) for box in self._faces(photo, side))
 
     def _faces(self, photo: Pixels, longer_side: int) -> list[Box]:
         """Largest first."""
@@ -85,11 +98,7 @@ class FaceAligner:
             for centre in [np.array([r.dcenter().x, r.dcenter().y]) - middle]
         ]
         faces, boxes = self._refined([photo] * len(proposals), proposals)
-        distinct: list[Box] = []
-        for box in sorted(boxes[faces], key=_side, reverse=True):
-            if all(np.hypot(*(box - other)[:, 2]) > _side(other) for other in distinct):
-                distinct.append(box)
-        return distinct
+        return _distinct(boxes[faces])
 
     @torch.no_grad()
     def _refined(
@@ -110,3 +119,19 @@ class FaceAligner:
 
 def _side(box: Box) -> float:
     return float(np.hypot(*box[0, :2]))
+
+
+def _search_sides(photo: Pixels) -> Iterator[int]:
+    for side in SEARCH_SIDES:
+        yield side
+        if side >= 2 * max(photo.shape):
+            return
+
+
+def _distinct(boxes: Iterable[Box]) -> list[Box]:
+    """Largest first, without those whose middle lies in a larger one."""
+    distinct: list[Box] = []
+    for box in sorted(boxes, key=_side, reverse=True):
+        if all(np.hypot(*(box - other)[:, 2]) > _side(other) for other in distinct):
+            distinct.append(box)
+    return distinct

@@ -2,21 +2,26 @@
 
 import contextlib
 import functools
+import hashlib
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 
+from fairage.core.frames import OWN_FRAME
 from fairage.core.pixels import Pixels
-from fairage.data.crops import AUTO, DETECTED, KNOWN_CROPS, OWN_CROP, cut, framed
-from fairage.data.decode import Header, decoded
+from fairage.data.crops import AUTO, DETECTED, KNOWN_CROPS, OWN_CROP, Box, cut, framed
+from fairage.data.decode import Header, decoded, header_of
+from fairage.data.files import read_file
 
 if TYPE_CHECKING:
     from fairage.data.align import FaceAligner
 
 NO_SLOT = -1
 SAMPLE_SIDE = 160
+LEAST_SAMPLE, FULL_SAMPLE = 12, 48  # images of one size, from which their crop is told
 PHOTO_SIDE = 1200  # a photo is searched for faces at this shorter side or more, if it has it
 
 
@@ -69,18 +74,30 @@ def shared_crop(same_size: Sequence[ImageFile]) -> str:
     return (face_aligner().known_crop(squares) if squares else None) or AUTO
 
 
-def _face(file: ImageFile, crop: str, size: int, frame: str) -> tuple[Reading, Pixels]:
-    shared = crop in KNOWN_CROPS
+def read_image(path: Path) -> ImageFile:
+    """Raises ValueError, with why."""
+    content = read_file(path)
+    return ImageFile(hashlib.sha256(content).hexdigest(), content, header_of(content))
+
+
+def face_box(
+    file: ImageFile, crop: str, size: int, frame: str = OWN_FRAME
+) -> tuple[Pixels, Box, str]:
+    """The image, large enough for a face of `size`; the face's box; and what AUTO came to."""
     if crop == AUTO:
         crop = OWN_CROP if face_aligner().is_own_crop(_sample(file)) else DETECTED
     if crop == DETECTED:
         image = decoded(file.content, file.header, PHOTO_SIDE)
-        box = framed(face_aligner().main_face(image), frame)
-    else:
-        box = framed(KNOWN_CROPS[crop], frame)
-        image = decoded(file.content, file.header, size / float(box[0, 0]))
+        return image, framed(face_aligner().main_face(image), frame), crop
+    box = framed(KNOWN_CROPS[crop], frame)
+    return decoded(file.content, file.header, size / float(box[0, 0])), box, crop
+
+
+def _face(file: ImageFile, crop: str, size: int, frame: str) -> tuple[Reading, Pixels]:
+    image, box, found = face_box(file, crop, size, frame)
     face_pixels = round(math.hypot(box[0, 0], box[0, 1]) * min(file.header.size))
-    return Reading("", *file.header.size, crop, shared, face_pixels), cut(image, box, size)
+    reading = Reading("", *file.header.size, found, crop in KNOWN_CROPS, face_pixels)
+    return reading, cut(image, box, size)
 
 
 def _sample(file: ImageFile) -> Pixels:

@@ -4,23 +4,22 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from loky import ProcessPoolExecutor, cpu_count
-
+from fairage.core.workers import cpu_pool, worker_count
 from fairage.data.cache import FaceCache
-from fairage.data.crop_files import ImageFile, Reading, Result, crop_files, shared_crop
+from fairage.data.crop_files import (
+    FULL_SAMPLE,
+    LEAST_SAMPLE,
+    ImageFile,
+    Reading,
+    Result,
+    crop_files,
+    shared_crop,
+)
 from fairage.data.crops import AUTO, DETECTED, OWN_CROP, CropName, is_square
 from fairage.data.decode import header_of
 from fairage.data.names import is_utkface_crop
 
-MOST_WORKERS = 8
 BATCH_FILES, BATCH_BYTES = 256, 32_000_000
-LEAST_SAMPLE, FULL_SAMPLE = 12, 48  # images of one size, from which their crop is told
-_ONE_CORE_EACH = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "OPENCV_FOR_THREADS_NUM": "1",
-    "CUDA_VISIBLE_DEVICES": "",
-}
 
 
 class Cropper:
@@ -34,10 +33,7 @@ class Cropper:
         self.waiting: dict[tuple[int, int], list[tuple[str, ImageFile]]] = defaultdict(list)
         self.waiting_files = self.waiting_bytes = 0
         self.taken: set[str] = set()
-        self.workers = min(cpu_count(), MOST_WORKERS)
-        # Threads would spend their time waiting for the GIL. Unlike the standard library's
-        # pool, loky's does not need the user's script to guard its main code.
-        self.pool = ProcessPoolExecutor(self.workers, env=_ONE_CORE_EACH)
+        self.pool = cpu_pool()  # threads would spend their time waiting for the GIL
         self.running: deque[Future[list[Result]]] = deque()
 
     def __enter__(self) -> "Cropper":
@@ -73,7 +69,7 @@ class Cropper:
             self.running.append(
                 self.pool.submit(crop_files, self._jobs(), self.cache.size, self.cache.frame)
             )
-            self._collect(leave=2 * self.workers)
+            self._collect(leave=2 * worker_count())
 
     def _collect(self, leave: int) -> None:
         while len(self.running) > leave:

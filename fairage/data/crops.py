@@ -51,6 +51,13 @@ def in_own_crop(faces: Pixels, frame: str) -> Pixels:
     return np.stack([cut(face, KNOWN_CROPS[frame], CLASSIFIED_SIDE) for face in faces])
 
 
+def resized(faces: Pixels, size: int) -> Pixels:
+    """(n, size, size, 3), as ingestion would have stored these crops."""
+    if faces.shape[1] == size:
+        return faces
+    return np.stack([cut(face, KNOWN_CROPS[OWN_CROP], size) for face in faces])
+
+
 def cut(image: Pixels, box: Box, size: int) -> Pixels:
     """(size, size, 3). The box's coordinates span the square in the middle of `image`.
 
@@ -59,18 +66,24 @@ def cut(image: Pixels, box: Box, size: int) -> Pixels:
     height, width = image.shape[:2]
     if box is KNOWN_CROPS[OWN_CROP] and size <= height == width < 2 * size:
         return np.asarray(cv2.resize(image, (size, size)))  # the common case, much faster
-    half_side = min(height, width) / 2
-    linear = box[:, :2] * half_side * 2 / size  # from output pixels to the image's
-    centre = box[:, 2] * half_side + (width / 2, height / 2)
+    matrix = crop_to_image(image.shape, box, size)
     # Bilinear sampling aliases unless it shrinks by less than two.
-    if (shrink := int(np.hypot(*linear[0]) + 1e-6)) > 1:
+    if (shrink := int(np.hypot(*matrix[0, :2]) + 1e-6)) > 1:
         whole_blocks = image[: height - height % shrink, : width - width % shrink]
         smaller = width // shrink, height // shrink
         image = np.asarray(cv2.resize(whole_blocks, smaller, interpolation=cv2.INTER_AREA))
-        linear, centre = linear / shrink, centre / shrink
-    shift = centre - 0.5 - linear.sum(axis=1) * (size - 1) / 2
+        half_pixel = np.array([0, 0, 0.5])
+        matrix = (matrix + half_pixel) / shrink - half_pixel
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if shrink else cv2.INTER_CUBIC)
-    matrix = np.column_stack([linear, shift])
     return np.asarray(
         cv2.warpAffine(image, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     )
+
+
+def crop_to_image(shape: tuple[int, ...], box: Box, size: int) -> Box:
+    """The matrix from a pixel of the crop to its place in an image of this shape."""
+    height, width = shape[:2]
+    half_side = min(height, width) / 2
+    linear = box[:, :2] * half_side * 2 / size
+    centre = box[:, 2] * half_side + (width / 2, height / 2)
+    return np.column_stack([linear, centre - 0.5 - linear.sum(axis=1) * (size - 1) / 2])

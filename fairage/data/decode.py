@@ -45,13 +45,16 @@ def header_of(content: bytes) -> Header:
         raise ValueError(f"the image is {_TOO_LARGE}") from None
     except _DAMAGED as error:
         raise ValueError(f"the image is damaged: {error}") from error
-    width, height = image.size
+    check_size(*image.size)
+    plain = image.format == "JPEG" and image.mode == "RGB" and not {"exif", "xmp"} & set(image.info)
+    return Header(image.size, plain and content.endswith(_JPEG_END))
+
+
+def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise ValueError(f"{width}x{height} is {_TOO_LARGE}")
     if min(width, height) < SMALLEST_SIDE:
         raise ValueError(f"{width}x{height} is below the least side, {SMALLEST_SIDE} pixels")
-    plain = image.format == "JPEG" and image.mode == "RGB" and not {"exif", "xmp"} & set(image.info)
-    return Header(image.size, plain and content.endswith(_JPEG_END))
 
 
 def decoded(content: bytes, header: Header, least_side: float) -> Pixels:
@@ -69,12 +72,12 @@ def decoded(content: bytes, header: Header, least_side: float) -> Pixels:
     try:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         image.draft(None, (image.width // shrink, image.height // shrink))
-        return np.asarray(_as_rgb(ImageOps.exif_transpose(image)))
+        return np.asarray(as_rgb(ImageOps.exif_transpose(image)))
     except _DAMAGED as error:
         raise ValueError(f"the image is damaged: {error}") from error
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def as_rgb(image: Image.Image) -> Image.Image:
     if image.mode[0] in "IF":  # Pillow would clip at 255 rather than scale
         levels = np.nan_to_num(np.asarray(image, np.float32)).clip(min=0)
         whites = [65535] if image.mode.startswith("I;16") else [1, 255, 65535, 2**31]

@@ -18,10 +18,14 @@ WEIGHTS_FILE = ".deepface/weights/dlib_face_recognition_resnet_model_v1.dat"
 Embeddings = npt.NDArray[np.float32]
 
 
+def weights_file() -> Path:
+    return Path(os.environ.get("DEEPFACE_HOME", Path.home()), WEIGHTS_FILE)
+
+
 class Recogniser:
     def __init__(self, opt_out: str) -> None:
         """`opt_out` is the setting that a user who cannot get the weights is pointed to."""
-        file = Path(os.environ.get("DEEPFACE_HOME", Path.home()), WEIGHTS_FILE)
+        file = weights_file()
         if not file.is_file():
             deepface_model("Dlib", "facial_recognition", opt_out)  # downloads it
         self.network = channels_last(DlibResNet(file)).to(best_device())

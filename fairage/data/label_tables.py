@@ -6,9 +6,13 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
+from fairage.data.files import IMAGE_SUFFIXES
 from fairage.data.settings import Column
 from fairage.data.tables import plain
+
+Role = TypeVar("Role", bound=str)
 
 # The usual headers, as `plain` leaves them. Of two that a table has, the earlier here is used.
 HEADERS: dict[Column, tuple[str, ...]] = {
@@ -23,15 +27,21 @@ HEADERS: dict[Column, tuple[str, ...]] = {
     "person": ("person", "person id", "identity", "identity id", "subject", "subject id"),
     "split": ("split", "partition", "subset"),
 }
-_IMAGE_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|tiff?|bmp|gif|p[pgb]m|jp2)$")
+_IMAGE_SUFFIX = re.compile(f"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$")
 _ABSOLUTE = re.compile(r"[a-z][a-z0-9]*:/|/")
 
 
 def label_columns(header: Sequence[str], own_names: Mapping[Column, str]) -> dict[str, int]:
     """The place of each known column. `own_names` maps a role in HEADERS to the user's header."""
+    return header_places(header, HEADERS, own_names)
+
+
+def header_places(
+    header: Sequence[str], headers: Mapping[Role, Sequence[str]], own_names: Mapping[Role, str]
+) -> dict[str, int]:
     cells = [_header_words(cell) for cell in header]
     places: dict[str, int] = {}
-    for role, names in HEADERS.items():
+    for role, names in headers.items():
         own = [_header_words(own_names[role])] if role in own_names else []
         if name := next((name for name in (*own, *map(_header_words, names)) if name in cells), ""):
             if cells.count(name) > 1:

@@ -22,14 +22,18 @@ Renames = Mapping[Column, Mapping[str | int, str]]
 def parsed_labels(written: pd.DataFrame, rename: Renames) -> pd.DataFrame:
     """The manifest's label columns, and `problem`, from the text columns of `match_labels`."""
     labels = parsed_ages(_mapped(written["age"], _renamer(rename, "age")))
-    labels["gender"] = _groups(written["gender"], "gender", rename)
-    labels["given_race"] = _groups(written["race"], "race", rename)
+    labels["gender"] = parsed_groups(written["gender"], "gender", rename)
+    labels["given_race"] = parsed_groups(written["race"], "race", rename)
     splits = _words(written["split"], "split", rename)
     labels["given_split"] = splits.where(splits.isin([TRAIN, *HELD_OUT]), "")
-    # A spreadsheet drops the zeros of 007.
-    people = written["person"].str.casefold().str.replace(r"^0+(?=\d+$)", "", regex=True)
-    labels["given_person"] = people.where(~_mapped(people, plain).isin(BLANKS), "")
+    labels["given_person"] = parsed_people(written["person"])
     return labels
+
+
+def parsed_people(texts: pd.Series) -> pd.Series:
+    # A spreadsheet drops the zeros of 007.
+    people = texts.str.casefold().str.replace(r"^0+(?=\d+$)", "", regex=True)
+    return people.where(~_mapped(people, plain).isin(BLANKS), "")
 
 
 def parsed_ages(texts: pd.Series) -> pd.DataFrame:
@@ -55,7 +59,7 @@ def in_one_vocabulary(races: pd.Series, vocabulary: tuple[str, ...] | None = Non
     return _mapped(races, lambda race: in_vocabulary(race, chosen))
 
 
-def _groups(texts: pd.Series, column: Column, rename: Renames) -> pd.Series:
+def parsed_groups(texts: pd.Series, column: Column, rename: Renames) -> pd.Series:
     words = _words(texts, column, rename)
     distinct = sorted(words.unique())
     if codes := [word for word in distinct if _CODE.fullmatch(word)]:

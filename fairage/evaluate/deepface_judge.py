@@ -8,22 +8,31 @@ from tqdm import tqdm
 
 from fairage.core.device import image_batches
 from fairage.core.pixels import Pixels
+from fairage.evaluate.judges import DEEPFACE
 from fairage.models.deepface_networks import LABEL_OF_OUTPUT, DeepFaceNetwork
 
-BATCH_SIZE = 16
+BATCH_SIZE = 8
 
 
 class DeepFaceJudge:
-    name = "deepface"
+    name = DEEPFACE
 
-    def __init__(self) -> None:
-        self.networks = [DeepFaceNetwork(a, "`deepface: false`") for a in ("race", "gender", "age")]
+    def __init__(self, opt_out: str = "`deepface: false`") -> None:
+        self.networks = [DeepFaceNetwork(a, opt_out) for a in ("race", "gender", "age")]
+        # Their author froze the convolutions, so one pass may serve all three. Weights decide.
+        self.trunk_of = [
+            next(place for place, other in enumerate(self.networks) if network.shares_trunk(other))
+            for network in self.networks
+        ]
 
     @torch.no_grad()
     def probabilities(self, pixels: Pixels) -> list[Tensor]:
         """Of race, gender and age, as `DeepFace.analyze` finds them with no detector."""
-        inputs = tqdm(image_batches(pixels, BATCH_SIZE), "DeepFace", -(-len(pixels) // BATCH_SIZE))
-        batches = [[net(images).softmax(dim=1).cpu() for net in self.networks] for images in inputs]
+        count, batches = -(-len(pixels) // BATCH_SIZE), []
+        for images in tqdm(image_batches(pixels, BATCH_SIZE), "DeepFace", count):
+            maps = {place: self.networks[place].trunk(images) for place in set(self.trunk_of)}
+            heads = zip(self.networks, self.trunk_of, strict=True)
+            batches.append([net.head(maps[place]).softmax(dim=1).cpu() for net, place in heads])
         return [torch.cat(parts) for parts in zip(*batches, strict=True)]
 
     def verdicts(self, pixels: Pixels) -> pd.DataFrame:

@@ -1,42 +1,64 @@
 """Judges say what race, gender and age a face appears to have."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
+from tqdm import tqdm
 
 from fairage.core.labels import GENDERS
 from fairage.core.pixels import Pixels
+from fairage.data.crops import resized
 from fairage.models.classifier import Classifier
+
+BUILT_IN, DEEPFACE, OWN = "built-in", "deepface", "own"
+JUDGED = ["judged_race", "judged_gender", "judged_age"]
+FEATURES = "features"
+_BLOCK_FACES = 256
 
 
 class Judge(Protocol):
-    name: str
+    @property
+    def name(self) -> str: ...
 
     def verdicts(self, pixels: Pixels) -> pd.DataFrame:
-        """`judged_race`, `judged_gender` and `judged_age`, a row per face."""
+        """The columns JUDGED, a row per face."""
 
 
 class BuiltInJudge:
     """Runs in float32, so that a verdict does not depend on the hardware."""
 
-    name = "built-in"
+    name = BUILT_IN
 
     def __init__(self, model: Classifier) -> None:
         self.model = model
 
     def verdicts(self, pixels: Pixels) -> pd.DataFrame:
-        verdict = self.model.read(pixels, both_ways=True)
+        """Also FEATURES, a vector per face, for KID."""
+        starts = tqdm(range(0, len(pixels), _BLOCK_FACES), "judge", unit="batch", delay=2)
+        blocks = [self._block(pixels[start : start + _BLOCK_FACES]) for start in starts]
+        return pd.concat(blocks, ignore_index=True)
+
+    def _block(self, pixels: Pixels) -> pd.DataFrame:
+        shape = self.model.shape
+        verdict = self.model.read(resized(pixels, shape.size), both_ways=True)
         return pd.DataFrame(
             {
-                "judged_race": np.array(self.model.shape.races)[
-                    verdict.race_logits.argmax(1).cpu().numpy()
-                ],
+                "judged_race": np.array(shape.races)[verdict.race_logits.argmax(1).cpu().numpy()],
                 "judged_gender": np.array(GENDERS)[verdict.gender_logits.argmax(1).cpu().numpy()],
                 "judged_age": verdict.age_years.cpu().double().numpy(),
+                FEATURES: list(verdict.features.cpu().numpy()),
             }
         )
 
-    def features(self, pixels: Pixels) -> npt.NDArray[np.float64]:
-        return self.model.read(pixels).features.cpu().double().numpy()
+
+@dataclass(frozen=True)
+class OwnJudge:
+    """The verdicts that the user's own judge or raters gave on one set of faces."""
+
+    given: pd.DataFrame
+    name: str = OWN
+
+    def verdicts(self, pixels: Pixels) -> pd.DataFrame:
+        return self.given[JUDGED].reset_index(drop=True)

@@ -1,47 +1,71 @@
 """Measure each (source, aged face) pair."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from fairage.core.labels import age_band
-from fairage.data.embeddings import Recogniser
+from fairage.core.labels import age_band, target_groups
+from fairage.core.pixels import Pixels
+from fairage.data.embeddings import Embeddings
 from fairage.data.faces import Faces
-from fairage.evaluate.identity import OPT_OUT, likeness
-from fairage.evaluate.judges import BuiltInJudge
+from fairage.evaluate.identity import IdentityModel, likeness
+from fairage.evaluate.judges import BUILT_IN, FEATURES, BuiltInJudge, Judge
 from fairage.evaluate.kid import kid_by_cell
-from fairage.evaluate.panel import VERDICT_COLUMNS, EvaluateSettings, judges, observe
+from fairage.evaluate.panel import VERDICT_COLUMNS, observe
+from fairage.fairness.metrics import scored_pairs
 
-PAIR_KEY = ["source", "target_age"]
+_BLOCK_FACES = 256
+
+
+class Sources(NamedTuple):
+    """What every model's outputs are measured against."""
+
+    pixels: Pixels  # a pair's `source` is a position here
+    verdicts: pd.DataFrame  # `observe` of them, with `source` and `seen_in_training`
+    reference: pd.DataFrame | None  # `kid_reference`
+
+
+def kid_reference(real: Faces, judge: BuiltInJudge) -> pd.DataFrame:
+    """The groups and features of one face of each person."""
+    chosen = real.select(real.table.drop_duplicates("person").index)
+    return chosen.table[["race", "gender", "age_band"]].join(
+        judge.verdicts(chosen.pixels)[FEATURES]
+    )
 
 
 def measure_pairs(
-    real: Faces,
+    sources: Sources,
     aged: Faces,
-    real_verdicts: pd.DataFrame,
-    built_in: BuiltInJudge,
-    settings: EvaluateSettings,
+    panel: Sequence[Judge],
+    identity: IdentityModel | None = None,
+    identity_people_per_group: int | None = None,
 ) -> pd.DataFrame:
-    """A row per pair and judge. `real_verdicts` is `observe` of the test faces, by `source`."""
+    """A row per pair and judge. `output` is the pair's position in `aged`."""
     about_source = ["face_found", "seen_in_training", *VERDICT_COLUMNS]
-    sources = real_verdicts.set_index(["source", "judge"])[about_source].add_prefix("source_")
-    pairs = observe(aged, judges(built_in, settings.deepface)).join(sources, on=["source", "judge"])
-    first_judge = pairs[pairs["judge"] == built_in.name]
-    usable = first_judge[["face_found", "source_face_found"]].all(axis=1)
-    scored = aged.select(usable & ~first_judge["source_seen_in_training"])
-    if len(scored) == 0:
-        return pairs
-    measures = [scored.table[PAIR_KEY], _realism(real, scored, built_in)]
-    if settings.identity_people_per_group:
-        measures.append(_identity(real, scored, settings.identity_people_per_group))
-    return pairs.merge(pd.concat(measures, axis=1), how="left", on=PAIR_KEY)
+    before = sources.verdicts.set_index(["source", "judge"])[about_source].add_prefix("source_")
+    numbered = Faces(aged.table.assign(output=aged.table.index), aged.pixels)
+    pairs = observe(numbered, panel).join(before, on=["source", "judge"])
+    scored = pairs[scored_pairs(pairs)].set_index("output")
+    by_built_in, distinct = scored[scored["judge"] == BUILT_IN], scored[~scored.index.duplicated()]
+    if sources.reference is not None and len(by_built_in):
+        pairs = pairs.join(_realism(by_built_in, sources.reference), on="output")
+    if identity and len(distinct):
+        people = distinct.drop_duplicates("source").groupby(["race", "gender"])
+        first_few = people.head(identity_people_per_group or len(distinct))["source"]
+        chosen = distinct.loc[distinct["source"].isin(first_few), "source"]
+        pairs = pairs.join(_identity(identity, sources.pixels, aged.pixels, chosen), on="output")
+    return pairs.drop(columns=FEATURES, errors="ignore")
 
 
-def _realism(real: Faces, aged: Faces, judge: BuiltInJudge) -> pd.DataFrame:
-    """KID terms against held-out faces of the same race, and of the same race and gender."""
-    held_out = real.table[real.table["split"].isin(["validation", "test"])]
-    reference = real.select(held_out.drop_duplicates("person").index)
-    outputs = aged.table.assign(target_band=age_band(aged.table["target_age"]))
-    sides = outputs, judge.features(aged.pixels), reference.table, judge.features(reference.pixels)
+def _realism(outputs: pd.DataFrame, real: pd.DataFrame) -> pd.DataFrame:
+    """KID terms against real faces of the same race, and of the same race and gender."""
+    cells = outputs.assign(
+        target_band=age_band(outputs["target_age"]), target_age=target_groups(outputs["target_age"])
+    )
+    output_features, real_features = (np.stack(t[FEATURES]).astype(float) for t in (outputs, real))
+    sides = cells, output_features, real, real_features
     return pd.DataFrame(
         {
             "kid": kid_by_cell(*sides, by=["race"]),
@@ -50,12 +74,13 @@ def _realism(real: Faces, aged: Faces, judge: BuiltInJudge) -> pd.DataFrame:
     )
 
 
-def _identity(real: Faces, aged: Faces, people_per_group: int) -> pd.DataFrame:
-    """For the first few people of each group."""
-    people = aged.table.drop_duplicates("source").groupby(["race", "gender"]).head(people_per_group)
-    chosen = aged.table[aged.table["source"].isin(people["source"])]
-    sources, of_pair = np.unique(chosen["source"], return_inverse=True)
-    recogniser = Recogniser(OPT_OUT)
-    source_embeddings = recogniser.embeddings(real.pixels[sources])[of_pair]
-    output_embeddings = recogniser.embeddings(aged.pixels[chosen.index])
-    return likeness(source_embeddings, output_embeddings).set_axis(chosen.index)
+def _identity(model: IdentityModel, real: Pixels, aged: Pixels, sources: pd.Series) -> pd.DataFrame:
+    """`sources` is indexed by position in `aged`."""
+
+    def embedded(pixels: Pixels, rows: np.ndarray) -> Embeddings:
+        blocks = np.array_split(rows, -(-len(rows) // _BLOCK_FACES))
+        return np.concatenate([model.embeddings(pixels[block]) for block in blocks])
+
+    distinct, of_pair = np.unique(sources, return_inverse=True)
+    before, after = embedded(real, distinct)[of_pair], embedded(aged, sources.index.to_numpy())
+    return likeness(before, after, model.cosine_threshold).set_axis(sources.index)

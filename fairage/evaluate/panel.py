@@ -1,5 +1,6 @@
 """The models that an evaluation uses, and what they observe in a set of faces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,16 +9,18 @@ from fairage.core.settings import Settings
 from fairage.data.faces import Faces
 from fairage.evaluate.deepface_judge import DeepFaceJudge
 from fairage.evaluate.detection import faces_found
-from fairage.evaluate.judges import BuiltInJudge, Judge
+from fairage.evaluate.identity import DLIB
+from fairage.evaluate.judges import JUDGED, BuiltInJudge, Judge
 from fairage.profile.skin_tone import skin_tone_degrees
 
-VERDICT_COLUMNS = ["judged_race", "judged_gender", "judged_age", "skin_tone"]
+VERDICT_COLUMNS = [*JUDGED, "skin_tone"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateSettings(Settings):
     deepface: bool  # whether DeepFace judges beside the built-in judge
     identity_people_per_group: int  # per race and gender; 0 leaves identity unmeasured
+    identity_model: str = DLIB
 
     def __post_init__(self) -> None:
         self.require_not_negative("identity_people_per_group")
@@ -27,7 +30,7 @@ def judges(built_in: BuiltInJudge, deepface: bool) -> list[Judge]:
     return [built_in, DeepFaceJudge()] if deepface else [built_in]
 
 
-def observe(faces: Faces, panel: list[Judge]) -> pd.DataFrame:
+def observe(faces: Faces, panel: Sequence[Judge]) -> pd.DataFrame:
     """`faces.table` once per judge, with its verdicts. An image with no face gets none."""
     found = faces_found(faces.pixels)
     measured = faces.table.assign(face_found=found, skin_tone=skin_tone_degrees(faces.pixels))

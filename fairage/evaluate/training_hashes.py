@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
+import pandas as pd
 from scipy.fft import dctn
 
 from fairage.core.pixels import Pixels
-from fairage.core.tensors import read_tensors
+from fairage.core.tensors import TRAINING_HASHES, read_about
 from fairage.data.copies import thumbnails
+from fairage.data.faces import Faces
 
-METADATA_KEY = "training_hashes"
 BITS = 128
 MATCH_BITS = 14  # at most this many may differ
 _BLOCK_ROWS = 1024
@@ -27,15 +28,14 @@ def hash_bits(pixels: Pixels) -> npt.NDArray[np.bool_]:
 
 
 def encoded_hashes(pixels: Pixels) -> str:
-    """For a model file's description, under `METADATA_KEY`."""
+    """For a model file's description, under `TRAINING_HASHES`."""
     return base64.b64encode(np.packbits(hash_bits(pixels)).tobytes()).decode()
 
 
 def seen_in_training(pixels: Pixels, model_files: Iterable[Path]) -> npt.NDArray[np.bool_]:
     """Whether each face, or its mirror image, matches a hash in any of the files."""
-    stored = b"".join(
-        base64.b64decode(read_tensors(path)[1].get(METADATA_KEY, "")) for path in model_files
-    )
+    texts = {read_about(path).get(TRAINING_HASHES, "") for path in model_files}
+    stored = b"".join(map(base64.b64decode, texts))
     known = _signs(np.unpackbits(np.frombuffer(stored, np.uint8)).reshape(-1, BITS))
     seen = np.zeros(len(pixels), bool)
     for view in (pixels, pixels[:, :, ::-1]):
@@ -44,6 +44,12 @@ def seen_in_training(pixels: Pixels, model_files: Iterable[Path]) -> npt.NDArray
             agreement = _signs(hash_bits(view[block])) @ known.T  # BITS - 2 * differing bits
             seen[block] |= (agreement >= BITS - 2 * MATCH_BITS).any(axis=1)
     return seen
+
+
+def people_seen(faces: Faces, model_files: Iterable[Path]) -> pd.Series:
+    """Per face, whether any face of its person was `seen_in_training`."""
+    seen = pd.Series(seen_in_training(faces.pixels, model_files))
+    return seen.groupby(faces.table["person"]).transform("any")
 
 
 def _signs(bits: npt.NDArray[np.generic]) -> npt.NDArray[np.float32]:

@@ -8,11 +8,14 @@ share this is Jeffreys' interval, so a tiny or unanimous group never looks certa
 from collections.abc import Sequence
 
 import numpy as np
+import numpy.typing as npt
 import pandas as pd
 from scipy.sparse import coo_array
 
 LEVEL = 0.95
 RESAMPLES = 2000
+
+Draws = npt.NDArray[np.float64]
 
 
 class PersonBootstrap:
@@ -34,6 +37,16 @@ class PersonBootstrap:
         `rows` has the columns `person` and `value`. Within a group, the subgroups of
         `equal_over` count equally, whatever their sizes.
         """
+        return self.resampled(rows, by, ends, equal_over)[0]
+
+    def resampled(
+        self,
+        rows: pd.DataFrame,
+        by: Sequence[str],
+        ends: tuple[float, float],
+        equal_over: Sequence[str] = (),
+    ) -> tuple[pd.DataFrame, Draws]:
+        """`means`, and each group's mean in each resample."""
         rows = rows.dropna(subset="value").assign(everyone=0)
         keys = ["everyone", *by]
         summary = {"n": ("value", "size"), "people": ("person", "nunique")}
@@ -54,10 +67,14 @@ class PersonBootstrap:
             weight = random.gamma(0.5 / np.sqrt(subgroups), size=totals.shape) * rows_per_person
             totals, counts = totals + weight * end, counts + weight
 
-        resampled = pd.DataFrame(totals / counts, index=cells.index).groupby(keys).mean()
-        low, high = np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1)
+        draws = pd.DataFrame(totals / counts, index=cells.index).groupby(keys).mean().to_numpy()
         value = cells["mean"].groupby(keys).mean()
-        groups = groups.assign(
-            value=value, low=np.minimum(low, value), high=np.maximum(high, value)
-        )
-        return groups.reset_index().drop(columns="everyone")
+        low, high = interval_of(draws, value.to_numpy())
+        groups = groups.assign(value=value, low=low, high=high)
+        return groups.reset_index().drop(columns="everyone"), draws
+
+
+def interval_of(draws: Draws, values: Draws) -> tuple[Draws, Draws]:
+    """Per row, the middle of the draws, widened if need be to hold the value."""
+    low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=1)
+    return np.minimum(low, values), np.maximum(high, values)

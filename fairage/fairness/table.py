@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairage.core.labels import WHITE
-from fairage.fairness.intervals import PersonBootstrap
+from fairage.core.labels import WHITE, target_groups
+from fairage.fairness.intervals import Draws, PersonBootstrap
 from fairage.fairness.metrics import JUDGE_METRICS, PAIR_METRICS, Metric, judge_values, pair_values
 from fairage.profile.counts import levels_of
 
@@ -18,12 +18,16 @@ _PAIR_GROUPINGS = [*_BY_PERSON, ["target_age"], ["race", "target_age"]]
 _JUDGE_GROUPINGS = [*_BY_PERSON, ["age_band"], ["race", "age_band"]]
 
 
-def fairness_table(arms: Mapping[str, pd.DataFrame], real: pd.DataFrame) -> pd.DataFrame:
+def fairness_table(
+    arms: Mapping[str, pd.DataFrame], real: pd.DataFrame, baseline: str | None = None
+) -> pd.DataFrame:
     """A row per judge, kind, arm, metric and group, with `value`, `low`, `high`, `n`, `people`.
 
     `kind` is `arm`, `difference` (the arm minus the baseline, on the pairs that both have)
     or `judge` (the judge's own error on real faces). An empty group has n = 0 and no value.
+    The baseline is by default the arm of that name, or else the first.
     """
+    baseline = baseline or (BASELINE if BASELINE in arms else next(iter(arms), BASELINE))
     bootstrap, levels = PersonBootstrap(real["person"]), levels_of(real)
     parts = []
     for judge, faces in real.groupby("judge", sort=False):
@@ -32,7 +36,7 @@ def fairness_table(arms: Mapping[str, pd.DataFrame], real: pd.DataFrame) -> pd.D
         )
         parts.append(errors.assign(judge=judge, kind="judge", arm=""))
         judged = {
-            arm: pairs[pairs["judge"] == judge].set_index(_pair_key(pairs), drop=False)
+            arm: pairs[pairs["judge"] == judge].set_index(pair_key(pairs), drop=False)
             for arm, pairs in arms.items()
         }
         values = {arm: pair_values(pairs) for arm, pairs in judged.items()}
@@ -40,8 +44,8 @@ def fairness_table(arms: Mapping[str, pd.DataFrame], real: pd.DataFrame) -> pd.D
             values = {arm: v.assign(drift_to_white=float("nan")) for arm, v in values.items()}
         for arm, pairs in judged.items():
             kinds = {"arm": values[arm]}
-            if arm != BASELINE and BASELINE in arms:
-                kinds["difference"] = values[arm] - values[BASELINE].reindex(pairs.index)
+            if arm != baseline:
+                kinds["difference"] = values[arm] - values[baseline].reindex(pairs.index)
             for kind, columns in kinds.items():
                 signed = kind == "difference"
                 summary = _summary(
@@ -49,11 +53,18 @@ def fairness_table(arms: Mapping[str, pd.DataFrame], real: pd.DataFrame) -> pd.D
                 )
                 parts.append(summary.assign(judge=judge, kind=kind, arm=arm))
     columns = ["judge", "kind", "arm", "metric", "by", *GROUP_COLUMNS]
-    table = pd.concat(parts, ignore_index=True).astype({"target_age": "Int64"})
-    return table[[*columns, "value", "low", "high", "n", "people"]]
+    columns += ["value", "low", "high", "n", "people"]
+    table = pd.concat(parts, ignore_index=True).reindex(columns=columns)
+    return table.astype({"target_age": "Int64"})
 
 
-def _pair_key(pairs: pd.DataFrame) -> list[str]:
+def baseline_of(table: pd.DataFrame) -> str:
+    """The arm that the differences are from."""
+    compared = set(rows_where(table, kind="difference")["arm"])
+    return next(arm for arm in rows_where(table, kind="arm")["arm"] if arm not in compared)
+
+
+def pair_key(pairs: pd.DataFrame) -> list[str]:
     """An arm may hold several seeds. Each is then paired with the baseline's of that seed."""
     return list(pairs.columns.intersection(["source", "target_age", "seed"]))
 
@@ -70,6 +81,7 @@ def _summary(
     faces = faces.filter(["person", *GROUP_COLUMNS]).reset_index(drop=True)
     levels = dict(levels)
     if "target_age" in faces:
+        faces["target_age"] = target_groups(faces["target_age"])
         levels["target_age"] = sorted(faces["target_age"].unique())
     parts = []
     for by in groupings:
@@ -78,15 +90,31 @@ def _summary(
         for metric in metrics:
             # One gender's outputs must be compared with real faces of that gender.
             column = "kid_within_gender" if metric.key == "kid" and "gender" in by else metric.key
-            rows = faces.assign(value=values[column].to_numpy(float))
-            ends = _ends(metric, rows["value"], signed)
-            if metric.non_white and "race" not in by:
-                rows = rows[rows["race"] != WHITE]
-            means = bootstrap.means(rows, by, ends, metric.equal_over).assign(any=0)
-            listed = groups.merge(means, how="left").drop(columns="any")
+            means, _ = group_means(faces, values[column], metric, by, levels, bootstrap, signed)
+            listed = groups.merge(means.assign(any=0), how="left").drop(columns="any")
             parts.append(listed.assign(metric=metric.key, by=" x ".join(by) or OVERALL))
     summary = pd.concat(parts, ignore_index=True).fillna({"n": 0, "people": 0})
     return summary.astype({"n": int, "people": int})
+
+
+def group_means(
+    faces: pd.DataFrame,
+    values: pd.Series,
+    metric: Metric,
+    by: list[str],
+    levels: Mapping[str, Sequence[Any]],
+    bootstrap: PersonBootstrap,
+    signed: bool = False,
+) -> tuple[pd.DataFrame, Draws]:
+    """A face of unknown race or gender is in no such group, and in no average over them."""
+    keys = list(dict.fromkeys([*by, *metric.equal_over]))
+    rows = faces[["person", *keys]].assign(value=values.to_numpy(float))
+    ends = _ends(metric, rows["value"], signed)
+    for key in keys:
+        rows = rows[rows[key].isin(levels[key])]
+    if metric.non_white and "race" not in by:
+        rows = rows[rows["race"] != WHITE]
+    return bootstrap.resampled(rows, by, ends, metric.equal_over)
 
 
 def _ends(metric: Metric, values: pd.Series, signed: bool) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from fairage.fairness.metrics import PAIR_METRICS
-from fairage.fairness.table import BASELINE, OVERALL, rows_where
+from fairage.fairness.table import OVERALL, baseline_of, rows_where
 
 _METRICS = {metric.key: metric for metric in PAIR_METRICS}
 
@@ -31,31 +31,52 @@ def interval(row: Any, unit: str) -> str:
 
 
 def findings(table: pd.DataFrame) -> list[str]:
-    """Plain sentences from one judge's rows. Drift never comes without age error."""
+    """Three sentences from one judge's rows. Drift never comes without age error."""
     overall = rows_where(table, by=OVERALL).set_index(["kind", "arm", "metric"], drop=False)
+    arms, baseline = rows_where(table, kind="arm")["arm"].unique(), baseline_of(table)
 
-    def figure(kind: str, arm: str, key: str) -> str:
+    def figure(kind: str, arm: str, key: str, ranged: bool = False) -> str:
         row, unit = overall.loc[kind, arm, key], _METRICS[key].unit
         if row["n"] == 0:
-            return "undefined"
-        return amount(row, unit) + (f" ({interval(row, unit)})" if kind == "difference" else "")
+            return "an unknown amount" if unit == "years" else "an unknown share"
+        return amount(row, unit) + (f" ({interval(row, unit)})" if ranged else "")
 
-    sentences = [
-        f"{arm}: drift to white is {figure('arm', arm, 'drift_to_white')} and race drift "
-        f"{figure('arm', arm, 'race_drift')}, at an age error of {figure('arm', arm, 'age_mae')}."
-        for arm in rows_where(table, kind="arm")["arm"].unique()
-    ]
-    for arm in rows_where(table, kind="difference")["arm"].unique():
+    def outcome(arm: str) -> str:
+        return (
+            f"{arm} turns {figure('arm', arm, 'drift_to_white')} of non-white faces white and "
+            f"misses the target age by {figure('arm', arm, 'age_mae')}"
+        )
+
+    def comparison(arm: str) -> str:
         change = overall.loc["difference", arm, "drift_to_white"]
-        verdict = "cannot be told from" if change["n"] else "cannot be compared with"
+        if change["n"] == 0:
+            return f"{arm} cannot be compared with {baseline}"
+        verdict = "cannot be told from"
         if change["high"] < 0 or change["low"] > 0:
             verdict = f"turns {'fewer' if change['high'] < 0 else 'more'} faces white than"
-        sentences.append(
-            f"{arm} {verdict} {BASELINE}: the difference in drift to white is "
-            f"{figure('difference', arm, 'drift_to_white')}, and in age error "
-            f"{figure('difference', arm, 'age_mae')}."
-        )
-    return sentences
+        drift, age = (figure("difference", arm, key, True) for key in ("drift_to_white", "age_mae"))
+        return f"{arm} {verdict} {baseline}, at {drift} of drift and {age} of age error"
+
+    second = "; ".join(comparison(arm) for arm in arms if arm != baseline) or (
+        f"Counting changes to any race, {figure('arm', baseline, 'race_drift', True)} of "
+        "non-white faces change"
+    )
+    return ["; ".join(map(outcome, arms)) + ".", second + ".", _worst_group(table)]
+
+
+def _worst_group(table: pd.DataFrame) -> str:
+    drift = rows_where(table, kind="arm", metric="race_drift", by="race").dropna(subset="value")
+    if drift.empty:
+        return "No group has a face by which to measure drift."
+    worst = drift.loc[drift["value"].idxmax()]
+    sentence = (
+        f"The faces that change race most are those labelled {worst['race']}, under "
+        f"{worst['arm']}, at {amount(worst, 'share')} ({interval(worst, 'share')})"
+    )
+    errors = rows_where(table, kind="judge", metric="race_error", by="race", race=worst["race"])
+    if not errors["n"].any():
+        return f"{sentence}; the judge's own error on them is not known."
+    return f"{sentence}; the judge misreads {amount(errors.iloc[0], 'share')} of real ones."
 
 
 def first_judge(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,21 +1,22 @@
 """Age a sample of test faces to each target age."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-import numpy.typing as npt
 import pandas as pd
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
-from fairage.core.device import best_device, image_batches, mixed_precision, to_pixels
-from fairage.core.labels import MAX_AGE
+from fairage.core.device import image_batches, mixed_precision, to_pixels
+from fairage.core.labels import require_target_ages
+from fairage.core.pixels import Pixels
 from fairage.core.settings import Settings
 from fairage.data.faces import Faces
-from fairage.models.sam import Sam, Style
-
-PIXELS_AT_ONCE = 32 * 64**2
+from fairage.models.sam import Aged, Sam, Style
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,26 +26,53 @@ class LifespanSettings(Settings):
 
     def __post_init__(self) -> None:
         self.require_positive("people_per_group")
-        if not self.ages or len(set(self.ages)) < len(self.ages):
-            raise ValueError("ages must list at least one age, and none twice")
-        if not all(0 <= age <= MAX_AGE for age in self.ages):
-            raise ValueError(f"ages must be from 0 to {MAX_AGE}")
+        require_target_ages(self.ages)
 
 
-@torch.no_grad()
+def lifespan(
+    sam: Sam,
+    images: Tensor,
+    ages: Sequence[float],
+    style: Style | None = None,
+    anchors: Sequence[float] | None = None,
+    float32: bool = False,
+) -> Iterator[Aged]:
+    """The faces at each age in turn. They are inverted once.
+
+    With `anchors`, rising ages, the age encoder runs only at those, and codes are interpolated.
+    """
+
+    @contextmanager
+    def inference() -> Iterator[None]:  # left before each yield, as the caller runs in between
+        with torch.no_grad(), nullcontext() if float32 else mixed_precision(images.device):
+            yield
+
+    def years(age: float) -> Tensor:
+        return images.new_full((len(images),), age)
+
+    with inference():
+        face = sam.invert(images)
+        known = [sam.aged_codes(face, years(anchor), style) for anchor in anchors or ()]
+    for age in ages:
+        with inference():
+            if anchors:
+                place = float(np.interp(age, anchors, range(len(anchors))))
+                codes = known[math.floor(place)].lerp(known[math.ceil(place)], place % 1)
+            else:
+                codes = sam.aged_codes(face, years(age), style)
+            aged = sam.draw(face, codes, years(age))
+        yield aged
+
+
 def age_faces(
-    sam: Sam, pixels: npt.NDArray[np.uint8], ages: Sequence[float], style: Style | None = None
-) -> npt.NDArray[np.uint8]:
+    sam: Sam, pixels: Pixels, ages: Sequence[float], style: Style | None = None
+) -> Pixels:
     """From (n, side, side, 3) to (n, len(ages), side, side, 3)."""
     lifespans = []
-    with (
-        tqdm(desc="lifespan", total=len(pixels), unit="face") as bar,
-        mixed_precision(best_device()),
-    ):
-        for images in image_batches(pixels, max(PIXELS_AT_ONCE // sam.decoder.shape.size**2, 1)):
-            face = sam.invert(images)
-            aged = [sam(face, images.new_full((len(images),), age), style)[0] for age in ages]
-            lifespans.append(np.stack([to_pixels(x) for x in aged], axis=1))
+    with tqdm(desc="lifespan", total=len(pixels), unit="face") as bar:
+        for images in image_batches(pixels, sam.faces_at_once):
+            aged = [to_pixels(one.images) for one in lifespan(sam, images, ages, style)]
+            lifespans.append(np.stack(aged, axis=1))
             bar.update(len(images))
     return np.concatenate(lifespans)
 

@@ -22,13 +22,15 @@ class Strip(NamedTuple):
     picture: Image.Image
 
 
-def strip(faces: Sequence[npt.NDArray[np.uint8]], captions: Sequence[str]) -> Image.Image:
-    picture = Image.new("RGB", (TILE * len(faces), TILE + CAPTION_HEIGHT), "white")
+def strip(
+    faces: Sequence[npt.NDArray[np.uint8]], captions: Sequence[str], side: int = TILE
+) -> Image.Image:
+    picture = Image.new("RGB", (side * len(faces), side + CAPTION_HEIGHT), "white")
     pen, font = ImageDraw.Draw(picture), ImageFont.load_default(15)
     for column, (face, caption) in enumerate(zip(faces, captions, strict=True)):
-        tile = Image.fromarray(face).resize((TILE, TILE), Image.Resampling.LANCZOS)
-        picture.paste(tile, (column * TILE, 0))
-        pen.text(((column + 0.5) * TILE, TILE + CAPTION_HEIGHT / 2), caption, "black", font, "mm")
+        tile = Image.fromarray(face).resize((side, side), Image.Resampling.LANCZOS)
+        picture.paste(tile, (column * side, 0))
+        pen.text(((column + 0.5) * side, side + CAPTION_HEIGHT / 2), caption, "black", font, "mm")
     return picture
 
 

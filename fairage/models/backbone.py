@@ -1,8 +1,9 @@
-"""A frozen ImageNet ResNet-18. Its features stand in for LPIPS and for a face recogniser."""
+"""ImageNet networks. Frozen, the ResNet's features stand in for LPIPS and a face recogniser."""
 
 from pathlib import Path
 
 import torch
+import torch.nn.functional as F
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from safetensors.torch import load_file
@@ -12,12 +13,13 @@ from fairage.core.errors import FairageError
 from fairage.models.weights import channels_last
 
 HUB_REPOSITORY = "timm/resnet18.a1_in1k"
+CONVNEXT_REPOSITORY = "timm/convnext_atto.d2_in1k"
 WEIGHTS_FILE = "model.safetensors"
 WIDTHS = (64, 64, 128, 256)  # of the features at 1/2, 1/4, 1/8 and 1/16 of the side
 IMAGENET_MEAN, IMAGENET_SPREAD = (-0.030, -0.088, -0.188), (0.458, 0.448, 0.450)  # on [-1, 1]
 
 
-def backbone_file(source: str) -> Path:
+def backbone_file(source: str, setting: str = "backbone", usual: str = HUB_REPOSITORY) -> Path:
     """`source` is a folder that holds the weights, or a Hugging Face repository."""
     if (Path(source) / WEIGHTS_FILE).is_file():
         return Path(source) / WEIGHTS_FILE
@@ -26,31 +28,66 @@ def backbone_file(source: str) -> Path:
     except (HfHubHTTPError, LocalEntryNotFoundError, ValueError) as error:
         raise FairageError(
             f"{WEIGHTS_FILE} of the backbone {source} is missing. Download it from "
-            f"https://huggingface.co/{HUB_REPOSITORY} and set `backbone` to its folder."
+            f"https://huggingface.co/{usual} and set `{setting}` to its folder."
         ) from error
 
 
-class Backbone(nn.Module):
-    """The stem and first three stages."""
+def convnext_file(source: str) -> Path:
+    return backbone_file(source, "convnext", CONVNEXT_REPOSITORY)
 
+
+class ImageNetInput(nn.Module):
     mean: Tensor
     spread: Tensor
 
     def __init__(self) -> None:
-        import timm  # takes a second, which stages that use no ResNet should not pay
-
         super().__init__()
-        self.resnet = timm.create_model("resnet18", features_only=True, out_indices=(0, 1, 2, 3))
         self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(3, 1, 1))
         self.register_buffer("spread", torch.tensor(IMAGENET_SPREAD).view(3, 1, 1))
+
+    def normalised(self, images: Tensor) -> Tensor:
+        return ((images - self.mean) / self.spread).contiguous(memory_format=torch.channels_last)
+
+
+class Backbone(ImageNetInput):
+    """ResNet-18's stem and first three stages."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.resnet = _first_stages("resnet18", (0, 1, 2, 3))
 
     def load_imagenet(self, source: str) -> None:
         weights = load_file(backbone_file(source))
         self.resnet.load_state_dict({key: weights[key] for key in self.resnet.state_dict()})
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        x = ((images - self.mean) / self.spread).contiguous(memory_format=torch.channels_last)
-        return self.resnet(x)
+        return self.resnet(self.normalised(images))
+
+
+class ConvNext(ImageNetInput):
+    """The first three stages of ConvNeXt-Atto (Liu et al. 2022)."""
+
+    WIDTH = 160
+    LEAST_SIDE = 96  # its stem takes 4 x 4 pixels at once, which is too coarse for a small face
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.convnext = _first_stages("convnext_atto", (2,))
+
+    def load_imagenet(self, source: str) -> None:
+        weights = load_file(convnext_file(source))
+        own = self.convnext.state_dict()  # timm turns the first dot of these names into _
+        self.convnext.load_state_dict({key: weights[key.replace("_", ".", 1)] for key in own})
+
+    def forward(self, images: Tensor) -> Tensor:
+        larger = F.interpolate(images, max(images.shape[-1], self.LEAST_SIDE), mode="bilinear")
+        return self.convnext(self.normalised(larger))[0]
+
+
+def _first_stages(name: str, stages: tuple[int, ...]) -> nn.Module:
+    import timm  # takes a second, which those who use no such network should not pay
+
+    return timm.create_model(name, features_only=True, out_indices=stages)
 
 
 def frozen_backbone(source: str) -> Backbone:

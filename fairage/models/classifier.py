@@ -13,9 +13,9 @@ from fairage.core.device import image_batches
 from fairage.core.labels import GENDERS, MAX_AGE, RACES
 from fairage.core.settings import Settings
 from fairage.models import trunk
-from fairage.models.backbone import WIDTHS, Backbone
+from fairage.models.backbone import WIDTHS, Backbone, ConvNext
 
-Architecture = Literal["resnet", "squeeze_excite", "plain"]
+Architecture = Literal["resnet", "convnext", "squeeze_excite", "plain"]
 FEATURE_DIM = 192
 POOLED_SIDE = 4
 
@@ -63,6 +63,8 @@ class Classifier(nn.Module):
         match shape.architecture:
             case "resnet":
                 self.trunk, width = ResNetTrunk(), WIDTHS[-1]
+            case "convnext":
+                self.trunk, width = ConvNext(), ConvNext.WIDTH
             case "squeeze_excite":
                 body = trunk.body(widths=(24, 64, 128), depths=(1, 1, 1))
                 self.trunk, width = nn.Sequential(trunk.stem(3, 24, stride=2), body), 128

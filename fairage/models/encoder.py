@@ -14,10 +14,12 @@ from torch import Tensor, nn
 from fairage.core.labels import MAX_AGE
 from fairage.core.settings import Settings
 from fairage.models import trunk
+from fairage.models.blender import Blender
 from fairage.models.generator import AGE_KNOTS, age_basis
 from fairage.models.layers import EqualLinear
 
 POOLED_SIDE = 4
+GUIDE_GAIN, SHARED_BY_ALL_AGES = 2.5, 0.15  # both only speed up learning
 FIRST_MIDDLE_ROW, FIRST_FINE_ROW = 3, 7
 
 
@@ -45,6 +47,8 @@ class EncoderShape(Settings):
     rows: int
     style_dim: int
     reads_age: bool = False
+    blends: bool = False  # whether an age encoder has a `Blender`, which learns with it
+    guide_width: int = 0  # of the `Guide` that an age encoder listens to, if any
 
 
 OFFICIAL = EncoderShape(
@@ -77,30 +81,50 @@ class AgeHead(nn.Module):
     A small trunk needs thousands of steps to carry the age plane up; this is a short cut.
     """
 
-    def __init__(self, style_dim: int) -> None:
+    def __init__(self, style_dim: int, guide_width: int) -> None:
         super().__init__()
         hidden = 2 * style_dim
+        self.from_guide = nn.Linear(guide_width, 2 * hidden) if guide_width else None
         self.from_face = nn.Linear(style_dim, hidden)
         self.from_age = nn.Linear(AGE_KNOTS, 2 * hidden)
         self.output = nn.Linear(hidden, style_dim)
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
-    def forward(self, features: Tensor, age_years: Tensor) -> Tensor:
-        scale, shift = self.from_age(age_basis(age_years) * AGE_KNOTS**0.5).chunk(2, dim=1)
+    def forward(self, features: Tensor, age_years: Tensor, reading: Tensor | None) -> Tensor:
+        steering = self.from_age(age_basis(age_years) * AGE_KNOTS**0.5)
+        if self.from_guide is not None:
+            steering = steering + self.from_guide(GUIDE_GAIN * reading)  # type: ignore[operator]
+        scale, shift = steering.chunk(2, dim=1)
         return self.output(F.silu(self.from_face(features) * (1 + scale) + shift))
+
+
+class Directions(nn.Module):
+    """An offset of the code for each entry of a guide's reading, at each knot of target age."""
+
+    def __init__(self, guide_width: int, style_dim: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(torch.zeros(guide_width * AGE_KNOTS, style_dim))
+
+    def forward(self, reading: Tensor, age_years: Tensor) -> Tensor:
+        shares = reading[:, :, None] * (age_basis(age_years)[:, None] + SHARED_BY_ALL_AGES)
+        return (GUIDE_GAIN * shares.flatten(1) @ self.table).float()[:, None]
 
 
 class Encoder(nn.Module):
     def __init__(self, shape: EncoderShape) -> None:
         super().__init__()
         self.shape = shape
+        self.blender = Blender() if shape.blends else None
+        self.directions = (
+            Directions(shape.guide_width, shape.style_dim) if shape.guide_width else None
+        )
         widths = shape.trunk.widths
         self.input_layer = trunk.stem(3 + shape.reads_age, widths[0], shape.trunk.stem_stride)
         self.body = trunk.body(widths, shape.trunk.depths)
         if shape.trunk.head == "pooled":
             self.pooled = nn.Linear(widths[-1] * POOLED_SIDE**2, shape.style_dim)
-            self.age_head = AgeHead(shape.style_dim) if shape.reads_age else None
+            self.age_head = AgeHead(shape.style_dim, shape.guide_width) if shape.reads_age else None
             return
         coarse_side = shape.size // shape.trunk.stem_stride >> len(widths)
         self.styles = nn.ModuleList(
@@ -110,8 +134,14 @@ class Encoder(nn.Module):
         self.latlayer1 = nn.Conv2d(widths[-2], widths[-1], 1)
         self.latlayer2 = nn.Conv2d(widths[-3], widths[-1], 1)
 
-    def forward(self, images: Tensor, age_years: Tensor | None = None) -> Tensor:
+    def forward(
+        self, images: Tensor, age_years: Tensor | None = None, reading: Tensor | None = None
+    ) -> Tensor:
         """Offsets from the average code, (n, rows, style_dim), for images in [-1, 1]."""
+        offsets = self._offsets(images, age_years, reading)
+        return offsets if self.directions is None else offsets + self.directions(reading, age_years)
+
+    def _offsets(self, images: Tensor, age_years: Tensor | None, reading: Tensor | None) -> Tensor:
         if age_years is not None:
             plane = (age_years / MAX_AGE)[:, None, None, None].expand_as(images[:, :1])
             images = torch.cat([images, plane], dim=1)
@@ -126,7 +156,7 @@ class Encoder(nn.Module):
             return self._read_pyramid(stages)
         code = self.pooled(F.adaptive_avg_pool2d(x, POOLED_SIDE).flatten(1))
         if self.age_head is not None:
-            code = self.age_head(code, age_years)
+            code = self.age_head(code, age_years, reading)
         return code.float()[:, None].expand(-1, self.shape.rows, -1)
 
     def _read_pyramid(self, stages: list[Tensor]) -> Tensor:

@@ -1,5 +1,6 @@
 """SAM (Alaluf et al. 2021): w = E_age(x, age) + E_psp(x) + w_avg, and the output is G(w)."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -8,12 +9,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fairage.core.tensors import read_tensors
+from fairage.core.tensors import read_about
+from fairage.models.blender import Blend, fixed_blend, moved
+from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
 from fairage.models.generator import Generator
+from fairage.models.guide import Guide
 from fairage.models.weights import load_model
 
-DETAIL_FADE = 0.1  # a local change of this much, on the scale -1 to 1, keeps 1/e of the detail
+PIXELS_AT_ONCE = 32 * 64**2
 
 
 class Style(NamedTuple):
@@ -37,57 +41,85 @@ class Inversion(NamedTuple):
     images: Tensor
     codes: Tensor
     redrawn: Tensor | None  # G(codes), if detail is carried over
+    reading: Tensor | None  # the guide's
+
+
+class Aged(NamedTuple):
+    images: Tensor  # at the input's size
+    codes: Tensor
+    drawn: Tensor  # G(codes), at the generator's size
+    blend: Blend | None  # how the source was carried over, if it was
 
 
 class Sam(nn.Module):
     """The attribute names are the prefixes of the official checkpoint."""
 
     def __init__(
-        self, encoder: Encoder, pretrained_encoder: Encoder, decoder: Generator, carry_detail: bool
+        self,
+        encoder: Encoder,
+        pretrained_encoder: Encoder,
+        decoder: Generator,
+        carry_detail: bool,
+        guide: Guide | None = None,
     ) -> None:
         super().__init__()
         self.encoder = encoder
         self.pretrained_encoder = pretrained_encoder
         self.decoder = decoder
         self.carry_detail = carry_detail
+        self.guide = guide
 
     @classmethod
     def load(cls, age_encoder: Path, inversion_encoder: Path, generator: Path) -> Self:
-        return cls(
-            load_model(age_encoder, Encoder),
-            load_model(inversion_encoder, Encoder),
-            load_model(generator, Generator),
-            carry_detail=read_tensors(age_encoder)[1]["carry_detail"],
-        )
+        """A guided encoder also needs teacher.safetensors, beside the generator."""
+        encoder, about, guide = load_model(age_encoder, Encoder), read_about(age_encoder), None
+        if encoder.shape.guide_width:
+            guide = Guide(load_model(generator.with_stem("teacher"), Classifier), about["frame"])
+        frozen = load_model(inversion_encoder, Encoder), load_model(generator, Generator)
+        return cls(encoder, *frozen, about["carry_detail"], guide)
+
+    @property
+    def faces_at_once(self) -> int:
+        return max(PIXELS_AT_ONCE // self.decoder.shape.size**2, 1)
+
+    def parts_fingerprint(self) -> str:
+        """Tells one set of frozen parts from another, whichever files hold them."""
+        marks = [self.decoder.latent_avg, next(self.pretrained_encoder.parameters())]
+        marks += [self.guide.classifier.race.bias] if self.guide else []
+        content = b"".join(mark.cpu().half().numpy().tobytes() for mark in marks)
+        return hashlib.sha256(content).hexdigest()[:16]
 
     @torch.no_grad()
     def invert(self, images: Tensor) -> Inversion:
         codes = self.pretrained_encoder(images) + self.decoder.latent_avg
-        return Inversion(images, codes, self._drawn(codes, images) if self.carry_detail else None)
+        redrawn = _pooled(self.decoder(codes), images) if self.carry_detail else None
+        return Inversion(images, codes, redrawn, self.guide(images) if self.guide else None)
 
     def forward(
         self, face: Inversion, age_years: Tensor, style: Style | None = None
     ) -> tuple[Tensor, Tensor]:
         """The aged images, at the input's size, and their codes."""
-        codes = face.codes + self.encoder(face.images, age_years)
-        if style is not None:
-            codes = style.mixed_into(codes)
-        aged = self._drawn(codes, face.images)
-        if face.redrawn is not None:
-            aged = aged + (face.images - face.redrawn) * _unchanged(aged, face.redrawn)
-        return aged, codes
+        aged = self.draw(face, self.aged_codes(face, age_years, style), age_years)
+        return aged.images, aged.codes
 
-    def _drawn(self, codes: Tensor, like: Tensor) -> Tensor:
-        return F.avg_pool2d(self.decoder(codes), self.decoder.shape.size // like.shape[-1])
+    def aged_codes(self, face: Inversion, age_years: Tensor, style: Style | None = None) -> Tensor:
+        codes = face.codes + self.encoder(face.images, age_years, face.reading)
+        return codes if style is None else style.mixed_into(codes)
+
+    def draw(self, face: Inversion, codes: Tensor, age_years: Tensor) -> Aged:
+        drawn = self.decoder(codes)
+        aged = _pooled(drawn, face.images)
+        if face.redrawn is None:
+            return Aged(aged, codes, drawn, None)
+        if self.encoder.blender is None:
+            source, redrawn, blend = face.images, face.redrawn, fixed_blend(aged, face.redrawn)
+        else:
+            blend = self.encoder.blender(face.images, face.redrawn, aged, age_years)
+            both = moved(torch.cat([face.images, face.redrawn], dim=1), blend.flow)
+            source, redrawn = both.chunk(2, dim=1)
+        images = aged.lerp(redrawn, blend.hold) + blend.detail * (source - redrawn)
+        return Aged(images, codes, drawn, blend)
 
 
-@torch.no_grad()
-def _unchanged(aged: Tensor, redrawn: Tensor) -> Tensor:
-    """1 where aging left the face alone, and less where it moved or repainted it.
-
-    Detail that the generator missed belongs to the old shape; on the new one it is a ghost.
-    """
-    change = (aged - redrawn).abs().mean(dim=1, keepdim=True)
-    reach = aged.shape[-1] // 32
-    nearby = F.avg_pool2d(change, 2 * reach + 1, stride=1, padding=reach, count_include_pad=False)
-    return torch.exp(-nearby / DETAIL_FADE)
+def _pooled(drawn: Tensor, like: Tensor) -> Tensor:
+    return F.avg_pool2d(drawn, drawn.shape[-1] // like.shape[-1])

@@ -1,6 +1,6 @@
 """Model files: float16 safetensors that describe their own shape and training data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
@@ -14,12 +14,26 @@ from fairage.core.tensors import read_tensors, write_tensors
 
 Model = TypeVar("Model", bound=nn.Module)
 
+LEAST_PACKED = 20_000  # values; smaller layers save little, and suffer more
+_STEP = ".step"
+
 
 def save_model(path: Path, model: nn.Module, exact: bool = False, **about: Any) -> None:
     """`model.shape` must be the dataclass that its constructor takes. `exact` keeps float32."""
     state = {name: t if exact else _halved(t) for name, t in model.state_dict().items()}
     shape: Any = model.shape
     write_tensors(path, state, {"kind": type(model).__name__, "shape": asdict(shape), **about})
+
+
+def in_eight_bits(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """For shipping: each large weight as whole numbers, with a step per output."""
+    packed = dict(state)
+    for name, weight in state.items():
+        if weight.ndim > 1 and weight.numel() >= LEAST_PACKED and weight.is_floating_point():
+            largest = weight.float().abs().amax(tuple(range(1, weight.ndim)), keepdim=True)
+            packed[name + _STEP] = largest.clamp(min=1e-12) / 127
+            packed[name] = (weight / packed[name + _STEP]).round().to(torch.int8)
+    return packed
 
 
 def load_model(path: Path, kind: type[Model]) -> Model:
@@ -29,6 +43,8 @@ def load_model(path: Path, kind: type[Model]) -> Model:
         raise FairageError(f"{path} holds a {about.get('kind')}, not a {kind.__name__}.")
     build: Callable[[Any], Model] = kind
     model = build(_rebuilt(get_type_hints(kind.__init__)["shape"], about["shape"]))
+    for name in [name for name in state if name + _STEP in state]:
+        state[name] = state[name] * state.pop(name + _STEP)
     model.load_state_dict(state)
     return channels_last(model).to(best_device()).eval().requires_grad_(False)
 

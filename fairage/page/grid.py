@@ -9,6 +9,7 @@ import pandas as pd
 class Cell(NamedTuple):
     text: str
     detail: str = ""
+    background: str = ""  # a CSS colour
 
 
 class Grid(NamedTuple):

@@ -8,9 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fairage.core.labels import MAX_AGE
+from fairage.core.labels import AGE_BAND_STARTS, MAX_AGE
 from fairage.core.settings import Settings
 from fairage.data.faces import Faces
+from fairage.models.backbone import CONVNEXT_REPOSITORY, ConvNext
 from fairage.models.classifier import (
     Architecture,
     Classifier,
@@ -25,6 +26,7 @@ from fairage.training.loop import Recipe, Schedule, train
 
 Role = Literal["teacher", "selector", "judge"]
 VALIDATION_FACES = 1000
+RAREST_CELL = 0.001  # of the draws; it keeps the odds of an empty cell finite
 HIDDEN_REACH = 3 / 16  # of the side, from the middle of the patch
 
 
@@ -32,6 +34,7 @@ HIDDEN_REACH = 3 / 16  # of the side, from the middle of the patch
 class NetworkSettings(Settings):
     architecture: Architecture
     schedule: Schedule
+    convnext: str = CONVNEXT_REPOSITORY  # that architecture's start: a repository or a folder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +43,12 @@ class ClassifierSettings(NetworkSettings):
 
 
 def training_share(faces: Faces, role: Role) -> Faces:
-    """The judge gets half of the people, and the teacher and selector the other half."""
-    for_judge = faces.table["person"].map(lambda person: int(person, 16) % 2 == 1)
-    return faces.select((faces.table["split"] == "train") & (for_judge == (role == "judge")))
+    """The teacher gets half of the people, and the selector and the judge the other half.
+
+    A selector that shares the teacher's images shares its blind spots, and flatters every arm.
+    """
+    for_teacher = faces.table["person"].map(lambda person: int(person, 16) % 2 == 0)
+    return faces.select((faces.table["split"] == "train") & (for_teacher == (role == "teacher")))
 
 
 def train_classifier(
@@ -57,6 +63,8 @@ def train_classifier(
         )
         if isinstance(model.trunk, ResNetTrunk):
             model.trunk.load_imagenet(backbone)
+        if isinstance(model.trunk, ConvNext):
+            model.trunk.load_imagenet(own.convnext)
         return _trained(model, faces, role, own.schedule, file)
 
     model, curves = network(settings, checkpoint)
@@ -101,11 +109,14 @@ class ClassifierRecipe(Recipe):
         self.model = model
         # Unbalanced, it would learn that old means white, and pass that on or excuse it.
         self.sampler = Sampler(training, balance_by=("race", "age_band"), full_cell=150)
+        self.race_odds = _race_odds_at_age(self.sampler, len(training.races))
         self.validation = as_batch(validation)
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         batch = self.sampler.draw(batch_size)
-        each = [_losses(verdict, batch) for verdict in self.model.each(_augmented(batch.images))]
+        odds = self.race_odds[_bands(batch.age_years)]
+        verdicts = self.model.each(_augmented(batch.images))
+        each = [_losses(v._replace(race_logits=v.race_logits + odds), batch) for v in verdicts]
         return {name: torch.stack([terms[name] for terms in each]).sum() for name in each[0]}
 
     def validate(self) -> dict[str, float]:
@@ -116,6 +127,23 @@ class ClassifierRecipe(Recipe):
             "race_accuracy": (verdict.race_logits.argmax(1) == batch.race).float().mean().item(),
             "age_mae": F.l1_loss(verdict.age_years, batch.age_years).item(),
         }
+
+
+def _bands(age_years: Tensor) -> Tensor:
+    return torch.bucketize(age_years, age_years.new_tensor(AGE_BAND_STARTS[1:]), right=True)
+
+
+def _race_odds_at_age(sampler: Sampler, races: int) -> Tensor:
+    """(age bands, races): the log of how much more often each race is drawn at that age.
+
+    Cells of a handful of faces cannot be balanced by drawing. Added to the logits in training,
+    this explains their rarity, so the network need not (Menon et al. 2021).
+    """
+    race, _, age_years = sampler.labels
+    drawn = torch.full((len(AGE_BAND_STARTS), races), RAREST_CELL, device=race.device)
+    shares = (sampler.weights / sampler.weights.sum()).float()
+    drawn.index_put_((_bands(age_years), race), shares, accumulate=True)
+    return (drawn / drawn.sum(dim=1, keepdim=True)).log() - (drawn.sum(dim=0) / drawn.sum()).log()
 
 
 def _losses(verdict: Verdict, batch: Batch) -> dict[str, Tensor]:

@@ -9,16 +9,16 @@ the dataset's mix of the two is estimated along with the shares, from each photo
 
 import json
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from fairage.core.shipped import SHIPPED
 from fairage.profile.counts import LEVELS
 from fairage.profile.groups import is_guessed
 
-CONFUSION_FILE = Path(__file__).parent.parent / "shipped/teacher_confusion.json"
+CONFUSION_FILE = SHIPPED / "teacher_confusion.json"
 RESAMPLES = 400
 # Run to its end, the estimate fits the noise in the confusion. The interval should show that noise.
 ESTIMATE_ITERATIONS, INTERVAL_ITERATIONS = 100, 500

@@ -11,7 +11,7 @@ LEVELS = {"race": RACES, "gender": GENDERS, "age_band": AGE_BANDS}
 
 
 def levels_of(table: pd.DataFrame) -> dict[str, Sequence[str]]:
-    return {**LEVELS, "race": races_of(table)}
+    return {**LEVELS, "race": races_of(table), "gender": table.attrs.get("genders", GENDERS)}
 
 
 def cell_counts(faces: pd.DataFrame, levels: Mapping[str, Sequence[str]]) -> pd.DataFrame:

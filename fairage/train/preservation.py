@@ -11,12 +11,17 @@ Form = Literal["rivals", "verdict", "published", "label"]
 
 # The weight of a gain by white, which aging is known to favour, is 1. Only white sources can
 # pay for that guard by drifting the other way, so their rivals weigh more than others' do.
-MINOR_RIVAL, RIVAL_OF_WHITE = 0.15, 0.45
-DOUBT_WEIGHT = 3.0  # a face near a boundary is the first to cross it
+MINOR_RIVAL, RIVAL_OF_WHITE = 0.4, 0.4
+DOUBT_WEIGHT = 0  # a face near a boundary is the first to cross it
 
 
 def preservation_loss(
-    form: Form, output: Tensor, source: Tensor, labels: Tensor, classes: tuple[str, ...]
+    form: Form,
+    output: Tensor,
+    source: Tensor,
+    labels: Tensor,
+    classes: tuple[str, ...],
+    least_lead: float | None = None,
 ) -> Tensor:
     """From one teacher's logits (n, classes) on the outputs and on their sources."""
     source = source.detach()
@@ -29,11 +34,15 @@ def preservation_loss(
         case "label":
             return F.cross_entropy(output, labels)
         case "rivals":
-            return _rivals_gains(output, source, labels, classes)
+            return _rivals_gains(output, source, labels, classes, least_lead)
 
 
 def _rivals_gains(
-    output: Tensor, source: Tensor, labels: Tensor, classes: tuple[str, ...]
+    output: Tensor,
+    source: Tensor,
+    labels: Tensor,
+    classes: tuple[str, ...],
+    least_lead: float | None = None,
 ) -> Tensor:
     """How much the log-odds of each other class, against the face's own, have risen.
 
@@ -41,8 +50,9 @@ def _rivals_gains(
     white unseen until another judge calls it so. Log-odds do not. A fall earns nothing, so
     there is no reward for making a face more typical of its group.
     """
-    change = output - source
-    gains = (change - change.gather(1, labels[:, None])).relu()
+    now, before = (logits - logits.gather(1, labels[:, None]) for logits in (output, source))
+    allowed = before if least_lead is None else before.clamp(max=-least_lead)
+    gains = (now - allowed).relu().scatter(1, labels[:, None], 0)
     weights = gains.new_ones(len(classes), len(classes))  # [own class, rival]
     if WHITE in classes:
         white = classes.index(WHITE)

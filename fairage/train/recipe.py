@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
 from fairage.models.generator import Generator
+from fairage.models.guide import Guide
 from fairage.models.sam import Sam
 from fairage.models.weights import channels_last
 from fairage.train.likeness import Likeness, OfficialLikeness
@@ -33,6 +33,8 @@ from fairage.training.ranger import Ranger
 
 TEACHER_JITTER, TEACHER_GRAIN = 0.03, 0.04
 OVERSHOOT_FADES_YEARS = (65, 85)
+FLOW_WEIGHT = 3.0
+GENDER_FROM_AGE = 13
 
 Labels = Mapping[tuple[str, ...], Tensor]  # positions in each tuple of classes
 
@@ -45,6 +47,7 @@ class FrozenParts:
     selector: Classifier
     likeness: Likeness
     start: Encoder | None = None  # an age encoder to fine-tune
+    guide: Guide | None = None  # for the arms that are guided
 
 
 def train_arm(
@@ -55,14 +58,18 @@ def train_arm(
     return recipe.sam.eval(), curves
 
 
-def new_age_encoder(parts: FrozenParts) -> Encoder:
+def new_age_encoder(parts: FrozenParts, blends: bool = False, guide_width: int = 0) -> Encoder:
     """One with the small head starts from the inversion encoder, blind to the age plane.
 
     One with the official head starts as SAM's does: a trunk from ArcFace, and the rest at random.
     """
     if parts.start is not None:
-        return deepcopy(parts.start).requires_grad_(True)
-    encoder = Encoder(replace(parts.encoder.shape, reads_age=True))
+        encoder = Encoder(replace(parts.start.shape, blends=blends, guide_width=guide_width))
+        encoder.load_state_dict(parts.start.state_dict(), strict=False)  # one may lack a part
+        return channels_last(encoder)
+    encoder = Encoder(
+        replace(parts.encoder.shape, reads_age=True, blends=blends, guide_width=guide_width)
+    )
     inherited = parts.encoder.state_dict()
     stem = "input_layer.0.weight"
     age_plane = torch.zeros_like(inherited[stem][:, :1])
@@ -100,6 +107,12 @@ def _overshot(target_years: Tensor, source_years: Tensor, share: float) -> Tenso
     return target_years + share * fade * (target_years - source_years).relu()
 
 
+def _roughness(flow: Tensor) -> Tensor:
+    """The mean squared stretch. A rough flow would bend glasses and teeth."""
+    stretches = (flow.diff(dim=axis) * flow.shape[-1] / 2 for axis in (2, 3))
+    return torch.stack([stretch.square().mean() for stretch in stretches]).sum()
+
+
 class SamRecipe(Recipe):
     """Only what learns is a submodule, so a checkpoint holds nothing frozen."""
 
@@ -111,7 +124,9 @@ class SamRecipe(Recipe):
         self.parts, self.settings, self.arm = parts, settings, arm
         self.weights, self.races = settings.weights_of(arm), faces.races
         self.keeps_its_rate = settings.optimiser == "ranger"
-        self.encoder = new_age_encoder(parts)
+        self.encoder = new_age_encoder(
+            parts, arm.learn_blend, self.guide.width if self.guide else 0
+        )
         # The small encoder keeps the batch statistics that it inherits. SAM's must learn its own.
         self.encoder.train(self.encoder.shape.trunk.head == "pyramid")
         training = faces.split("train")
@@ -120,9 +135,13 @@ class SamRecipe(Recipe):
         self.validation = validation_sample(faces, settings.validation_faces)
 
     @property
+    def guide(self) -> Guide | None:
+        return self.parts.guide if self.arm.guided else None
+
+    @property
     def sam(self) -> Sam:
         frozen = self.parts.encoder, self.parts.generator
-        return Sam(self.encoder, *frozen, self.arm.carry_detail)
+        return Sam(self.encoder, *frozen, self.arm.carry_detail, self.guide)
 
     def optimisers(self, rate: float) -> list[Optimizer]:
         critic = optimisers(self.realism, rate, momentum=0.5) if self.realism else []
@@ -161,21 +180,34 @@ class SamRecipe(Recipe):
         self, images: Tensor, target_years: Tensor, source: Seen, labels: Labels
     ) -> tuple[Seen, dict[str, Tensor]]:
         sam = self.sam
-        aged, codes = sam(sam.invert(images), target_years)
-        output = self._seen(aged, _hard_to_fool(aged, self.arm.colour_gradient))
-        offsets = codes - sam.decoder.latent_avg
+        face = sam.invert(images)
+        aged = sam.draw(face, sam.aged_codes(face, target_years), target_years)
+        output = self._seen(aged.images, _hard_to_fool(aged.images, self.arm.colour_gradient))
+        offsets = aged.codes - sam.decoder.latent_avg
         asked_years = _overshot(target_years, source.ages.mean(dim=0), self.arm.overshoot)
         losses = sam_losses(output, source, offsets, asked_years, self.parts.likeness, self.weights)
-        return output, losses | self._preservation(output, source, labels)
+        if self.arm.learn_blend and aged.blend:
+            losses["flow"] = FLOW_WEIGHT * _roughness(aged.blend.flow)
+        return output, losses | self._preservation(output, source, labels, target_years)
 
-    def _preservation(self, output: Seen, source: Seen, labels: Labels) -> dict[str, Tensor]:
+    def _preservation(
+        self, output: Seen, source: Seen, labels: Labels, target_years: Tensor
+    ) -> dict[str, Tensor]:
         """A term per attribute: the mean over its teachers."""
         terms, weights = defaultdict(list), self.arm.preserved
         for now, before in zip(output.opinions, source.opinions, strict=True):
             if now.attribute in weights:
                 # Where the data has no labels in a teacher's classes, its own verdict is the label.
                 own = labels.get(now.classes, before.values.argmax(dim=1))[: len(now.values)]
-                loss = preservation_loss(self.arm.form, now.values, before.values, own, now.classes)
+                logits = now.values
+                if now.attribute == "gender":  # or a moustache is the way to keep a boy male
+                    logits = torch.where(
+                        target_years[:, None] < GENDER_FROM_AGE, logits.detach(), logits
+                    )
+                lead = self.arm.least_lead if now.attribute == "race" else None
+                loss = preservation_loss(
+                    self.arm.form, logits, before.values, own, now.classes, lead
+                )
                 terms[now.attribute].append(loss)
         return {name: weights[name] * torch.stack(losses).mean() for name, losses in terms.items()}
 

@@ -25,6 +25,9 @@ class ArmSettings(Settings):
     data: Literal["real", "balanced"]
     race_weight: float
     carry_detail: bool  # add back what the generator could not redraw of the source
+    learn_blend: bool = False  # a small network decides where to, in place of a fixed rule
+    guided: bool = False  # the encoder is told the built-in teacher's reading of the source
+    least_lead: float | None = None  # in log-odds, that `rivals` asks of a face's own race
     form: Form = "verdict"
     preserve: dict[Preserved, float] = field(default_factory=dict)  # weights, beside race's
     weights: dict[str, float] = field(default_factory=dict)  # in place of the preset's
@@ -35,6 +38,8 @@ class ArmSettings(Settings):
 
     def __post_init__(self) -> None:
         self.require_not_negative("race_weight", "keep_age_share", "overshoot", "colour_gradient")
+        if self.learn_blend and not self.carry_detail:
+            raise ValueError("learn_blend needs carry_detail")
         if unknown := set(self.weights) - {loss.name for loss in fields(LossWeights)}:
             raise ValueError(f"weights has no loss named {min(unknown)}")
         if min([*self.weights.values(), *self.preserve.values()], default=0) < 0:

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from fairage.core.frames import OWN_CROP_IN, OWN_FRAME
 from fairage.core.labels import GENDERS, RACES
 from fairage.models.classifier import Classifier
 from fairage.models.deepface_networks import LABEL_OF_OUTPUT, DeepFaceNetwork
+from fairage.models.guide import own_crop
 from fairage.models.loss_networks import Dex
 
 AGE = "age"
@@ -26,19 +25,6 @@ class Opinion(NamedTuple):
 
 class Teacher(Protocol):
     def __call__(self, images: Tensor) -> list[Opinion]: ...
-
-
-def own_crop(images: Tensor, frame: str, side: int) -> Tensor:
-    """What a classifier sees of images in `frame`. Differentiable."""
-    if frame == OWN_FRAME:
-        return images
-    half_side, right, down = OWN_CROP_IN[frame]
-    half = images.shape[-1] / 2
-    left, top = (round((1 + shift - half_side) * half) for shift in (right, down))
-    cut = images[:, :, top:, left:][
-        :, :, : round(2 * half_side * half), : round(2 * half_side * half)
-    ]
-    return F.interpolate(cut.float(), side, mode="bilinear", antialias=True)
 
 
 def built_in_teacher(classifier: Classifier, frame: str) -> Teacher:

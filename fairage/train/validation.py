@@ -7,11 +7,10 @@ from fairage.core.device import image_batches
 from fairage.core.labels import WHITE
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier, Verdict
+from fairage.models.guide import own_crop
 from fairage.models.sam import Sam
-from fairage.train.teachers import own_crop
 
 VALIDATION_AGES = (5, 25, 45, 65, 80)
-PIXELS_AT_ONCE = 64 * 64**2
 
 
 def validation_sample(faces: Faces, count: int) -> Faces:
@@ -28,7 +27,7 @@ def validation_scores(sam: Sam, selector: Classifier, faces: Faces) -> dict[str,
         return selector(own_crop(images.clamp(-1, 1), faces.frame, selector.shape.size))
 
     races, errors = [], []
-    for images in image_batches(faces.pixels, max(PIXELS_AT_ONCE // faces.size**2, 1)):
+    for images in image_batches(faces.pixels, sam.faces_at_once):
         face = sam.invert(images)
         aged = [read(sam(face, images.new_full((len(images),), a))[0]) for a in VALIDATION_AGES]
         errors += [(v.age_years - a).abs() for v, a in zip(aged, VALIDATION_AGES, strict=True)]

@@ -1,0 +1,1 @@
+"""The stereotype audit of image generators."""

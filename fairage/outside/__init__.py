@@ -1,0 +1,1 @@
+"""Evaluate any aging model from its outputs: `fairage probe` and `fairage evaluate`."""

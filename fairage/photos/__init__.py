@@ -1,0 +1,1 @@
+"""Age ordinary photos: find the face, age it, and blend it back in."""

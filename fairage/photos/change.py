@@ -1,0 +1,39 @@
+"""From a model's output to the change that it stands for."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fairage.models.blender import fixed_blend, moved
+from fairage.models.sam import Aged
+from fairage.photos.paste import Change, Values
+
+# Pores and lines are too fine for the model, so they are scaled by a rule: this much a year.
+DETAIL_PER_YEAR_OLDER, DETAIL_PER_YEAR_YOUNGER = 0.008, 0.008
+LEAST_DETAIL = 0.55  # where the model keeps none; less leaves a blurred face in a sharp photo
+
+
+def change_of(aged: Aged, source: Tensor, full_source: Tensor, years_older: float) -> Change:
+    """For one face. `source` is at the encoder's size, and `full_source` at the generator's."""
+    side = full_source.shape[-1]
+
+    def enlarged(maps: Tensor) -> Tensor:
+        return F.interpolate(maps.float(), side, mode="bilinear")
+
+    drawn = aged.drawn.float()
+    image = enlarged(aged.images) + (
+        drawn - enlarged(F.avg_pool2d(drawn, side // source.shape[-1]))
+    )
+    blend = aged.blend or fixed_blend(aged.images, source)
+    flow = enlarged(blend.flow)
+    per_year = DETAIL_PER_YEAR_OLDER if years_older > 0 else DETAIL_PER_YEAR_YOUNGER
+    kept = LEAST_DETAIL + (1 - LEAST_DETAIL) * enlarged(blend.detail)
+    return Change(
+        _values((image.clamp(-1, 1) - moved(full_source, flow)) * 127.5),
+        _values(kept * (1 + per_year * years_older)),
+        _values(flow * side / 2),
+    )
+
+
+def _values(maps: Tensor) -> Values:
+    return maps[0].permute(1, 2, 0).to("cpu", torch.float32).contiguous().numpy()
