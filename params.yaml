@@ -12,23 +12,23 @@ backbone: timm/resnet18.a1_in1k
 
 # Every arm gets the same frozen parts and training budget, and is compared with `baseline`.
 arms:
-  baseline: &baseline {data: real, race_weight: 0, carry_detail: false}
+  baseline: &baseline {data: real, race_weight: 0, carry_detail: false, overshoot: 0.06}
   fair: &fair
     data: balanced
-    race_weight: 0.28
+    race_weight: 0.22
     carry_detail: true
     learn_blend: true
     guided: true
     form: rivals
-    least_lead: 2.5
+    least_lead: 3.5
     preserve: {gender: 0.05}
     equal_races: true
     keep_age_share: 0.1
     colour_gradient: 0.3
-    overshoot: 0.1
+    overshoot: 0.08
     # A firm race loss makes aging less the easy way out, so the aging terms are raised with it.
-    weights: {aging: 45, aging_absolute: 5, pixel: 0.5, pixel_crop: 2, perceptual: 0.1,
-              perceptual_crop: 0.6, w_norm: 0.001, tone: 5, realism: 0.08}
+    weights: {aging: 45, aging_absolute: 5, pixel: 0.25, pixel_crop: 1, perceptual: 0.15,
+              perceptual_crop: 0.9, w_norm: 0.001, tone: 10, realism: 0.08}
 
 # A section per stage. docs/settings.md describes each key.
 presets:
@@ -130,6 +130,20 @@ presets:
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
     evaluate: {deepface: true, identity_people_per_group: 15}
 
+  # The two models of `fairage age`, on UTKFace with FairFace under more_sources.
+  shipped:
+    ingest: {size: 64, split: {validation: 0.1, test: 0.1, seed: 0}, find_people: true}
+    pretrain: *shipped
+    balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
+    train:
+      weights: *weights
+      cycle_share: 0.25
+      oldest_target: 100
+      validation_faces: 256
+      schedule: {steps: 1200, batch_size: 16, learning_rate: 0.0015, seed: 0}
+    lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
+    evaluate: {deepface: false, identity_people_per_group: 15}
+
   # The official checkpoints, on a GPU. docs/settings.md says where to get the files.
   official:
     ingest: {size: 256, frame: ffhq, split: {validation: 0.05, test: 0.05, seed: 0}, find_people: true}
@@ -176,13 +190,13 @@ presets:
       seeds: [0, 1, 2]
       arms:
         baseline: *baseline
-        race_loss: &race_loss {<<: *baseline, form: rivals, race_weight: 0.03}
+        race_loss: &race_loss {<<: *baseline, form: rivals, least_lead: 2.5, race_weight: 0.016}
         balanced: {<<: *baseline, data: balanced, equal_races: true}
         both: {<<: *race_loss, data: balanced, equal_races: true}
         fair: *fair
         fair_no_race_loss: {<<: *fair, race_weight: 0}
         fine_tuned: *race_loss
-        race_and_gender: {<<: *race_loss, preserve: {gender: 0.03}}
+        race_and_gender: {<<: *race_loss, preserve: {gender: 0.02}}
       fine_tune: {fine_tuned: baseline}
       sweep:
         published: [0.1, 1, 15]

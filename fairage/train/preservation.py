@@ -9,10 +9,8 @@ from fairage.core.labels import WHITE
 
 Form = Literal["rivals", "verdict", "published", "label"]
 
-# The weight of a gain by white, which aging is known to favour, is 1. Only white sources can
-# pay for that guard by drifting the other way, so their rivals weigh more than others' do.
-MINOR_RIVAL, RIVAL_OF_WHITE = 0.4, 0.4
-DOUBT_WEIGHT = 0  # a face near a boundary is the first to cross it
+# The weight of a gain by white, which aging is known to favour, is 1.
+MINOR_RIVAL, RIVAL_OF_WHITE = 0.25, 0.12
 
 
 def preservation_loss(
@@ -48,7 +46,8 @@ def _rivals_gains(
 
     Losses on probabilities go flat where the teacher is sure, and a face can then slide toward
     white unseen until another judge calls it so. Log-odds do not. A fall earns nothing, so
-    there is no reward for making a face more typical of its group.
+    there is no reward for making a face more typical of its group, beyond `least_lead`: a face
+    that leads a rival by less crosses the boundary at any change, so it is asked for that.
     """
     now, before = (logits - logits.gather(1, labels[:, None]) for logits in (output, source))
     allowed = before if least_lead is None else before.clamp(max=-least_lead)
@@ -58,5 +57,4 @@ def _rivals_gains(
         white = classes.index(WHITE)
         weights *= MINOR_RIVAL
         weights[white], weights[:, white] = RIVAL_OF_WHITE, 1
-    doubt = 1 - source.softmax(dim=1).gather(1, labels[:, None])
-    return (gains * weights[labels] * (1 + DOUBT_WEIGHT * doubt)).sum(dim=1).mean()
+    return (gains * weights[labels]).sum(dim=1).mean()

@@ -32,7 +32,7 @@ from fairage.training.optimiser import optimisers
 from fairage.training.ranger import Ranger
 
 TEACHER_JITTER, TEACHER_GRAIN = 0.03, 0.04
-OVERSHOOT_FADES_YEARS = (65, 85)
+OVERSHOOT_FADES_YEARS = (75, 110)
 FLOW_WEIGHT = 3.0
 GENDER_FROM_AGE = 13
 
