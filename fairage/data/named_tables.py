@@ -42,7 +42,8 @@ def read_named(
         ) from error
     if table.empty:
         raise FairageError(f"{file} has a header and no rows.")
-    return table.reindex(columns=list(dict.fromkeys([*headers, *table]))).fillna("").astype(str)
+    absent = dict.fromkeys(headers.keys() - set(table), "")
+    return table.fillna("").assign(**absent)[list(dict.fromkeys([*headers, *table]))]
 
 
 def spelt_once(names: pd.Series) -> pd.Series:

@@ -16,6 +16,7 @@ LEVEL = 0.95
 RESAMPLES = 2000
 
 Draws = npt.NDArray[np.float64]
+Places = npt.NDArray[np.intp]
 
 
 class PersonBootstrap:
@@ -47,31 +48,44 @@ class PersonBootstrap:
         equal_over: Sequence[str] = (),
     ) -> tuple[pd.DataFrame, Draws]:
         """`means`, and each group's mean in each resample."""
-        rows = rows.dropna(subset="value").assign(everyone=0)
-        keys = ["everyone", *by]
-        summary = {"n": ("value", "size"), "people": ("person", "nunique")}
-        groups = rows.groupby(keys).agg(**summary)
-        grouped = rows.groupby([*keys, *(key for key in equal_over if key not in by)])
-        cells = grouped.agg(mean=("value", "mean"), **summary)
+        values = rows["value"].to_numpy(float)
+        rows, values = rows[~np.isnan(values)], values[~np.isnan(values)]
+        person = self.people.get_indexer(rows["person"])
+        group, first_of_group = _numbered(rows, by)
+        cell, first_of_cell = _numbered(rows, [*by, *equal_over])
+        group_of_cell, rows_of_cell = group[first_of_cell], np.bincount(cell)
 
-        place = grouped.ngroup().to_numpy(), self.people.get_indexer(rows["person"])
-        shape = len(cells), len(self.people)
-        totals = coo_array((rows["value"].to_numpy(float), place), shape).tocsr() @ self.weights
-        counts = coo_array((np.ones(len(rows)), place), shape).tocsr() @ self.weights
+        shape = len(first_of_cell), len(self.people)
+        totals = coo_array((values, (cell, person)), shape).tocsr() @ self.weights
+        members = coo_array((np.ones(len(rows)), (cell, person)), shape).tocsr()
+        counts = members @ self.weights
         random = np.random.default_rng(self.seed + 1)
-        rows_per_person = (cells["n"] / cells["people"]).to_numpy()[:, None]
+        rows_per_person = (rows_of_cell / np.diff(members.indptr))[:, None]
         # Over many subgroups the imaginary people's pulls would add up while the noise averages
         # out, and push the interval off its estimate. So they weigh less there.
-        subgroups = cells["n"].groupby(keys).transform("size").to_numpy()[:, None]
+        subgroups = np.bincount(group_of_cell)[group_of_cell][:, None]
         for end in ends:
             weight = random.gamma(0.5 / np.sqrt(subgroups), size=totals.shape) * rows_per_person
             totals, counts = totals + weight * end, counts + weight
 
-        draws = pd.DataFrame(totals / counts, index=cells.index).groupby(keys).mean().to_numpy()
-        value = cells["mean"].groupby(keys).mean()
-        low, high = interval_of(draws, value.to_numpy())
-        groups = groups.assign(value=value, low=low, high=high)
-        return groups.reset_index().drop(columns="everyone"), draws
+        averaging = (group_of_cell == np.arange(len(first_of_group))[:, None]) / subgroups.T
+        value = averaging @ (np.bincount(cell, values) / rows_of_cell)
+        draws = averaging @ (totals / counts)
+        low, high = interval_of(draws, value)
+        people = np.bincount(np.unique(group * len(self.people) + person) // len(self.people))
+        columns = {key: rows[key].array[first_of_group] for key in by}
+        figures = {"n": np.bincount(group), "people": people, "value": value}
+        return pd.DataFrame({**columns, **figures, "low": low, "high": high}), draws
+
+
+def _numbered(rows: pd.DataFrame, keys: Sequence[str]) -> tuple[Places, Places]:
+    """Each row's group, in sorted order, and each group's first row."""
+    codes = np.zeros(len(rows), np.intp)
+    for key in keys:
+        own, levels = pd.factorize(rows[key], sort=True)
+        codes = codes * len(levels) + own
+    _, first, numbers = np.unique(codes, return_index=True, return_inverse=True)
+    return numbers, first
 
 
 def interval_of(draws: Draws, values: Draws) -> tuple[Draws, Draws]:

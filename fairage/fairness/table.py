@@ -1,8 +1,10 @@
 """The one tidy table of results. Every metric file, plot and report is a view of it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairage.core.labels import WHITE, target_groups
@@ -40,7 +42,8 @@ def fairness_table(
             for arm, pairs in arms.items()
         }
         values = {arm: pair_values(pairs) for arm, pairs in judged.items()}
-        if WHITE not in levels["race"]:  # a zero would say that nobody drifts there
+        says_white = any((pairs["judged_race"] == WHITE).any() for pairs in judged.values())
+        if WHITE not in levels["race"] and not says_white:  # a zero would say that nobody drifts
             values = {arm: v.assign(drift_to_white=float("nan")) for arm, v in values.items()}
         for arm, pairs in judged.items():
             kinds = {"arm": values[arm]}
@@ -85,16 +88,17 @@ def _summary(
         levels["target_age"] = sorted(faces["target_age"].unique())
     parts = []
     for by in groupings:
-        every_group = pd.MultiIndex.from_product([[0], *(levels[key] for key in by)])
-        groups = every_group.to_frame(index=False, name=["any", *by])
+        every_group = list(product(*(levels[key] for key in by)))
         for metric in metrics:
             # One gender's outputs must be compared with real faces of that gender.
             column = "kid_within_gender" if metric.key == "kid" and "gender" in by else metric.key
             means, _ = group_means(faces, values[column], metric, by, levels, bootstrap, signed)
-            listed = groups.merge(means.assign(any=0), how="left").drop(columns="any")
-            parts.append(listed.assign(metric=metric.key, by=" x ".join(by) or OVERALL))
-    summary = pd.concat(parts, ignore_index=True).fillna({"n": 0, "people": 0})
-    return summary.astype({"n": int, "people": int})
+            found = {tuple(row[key] for key in by): row for row in means.to_dict("records")}
+            about = {"metric": metric.key, "by": " x ".join(by) or OVERALL}
+            for group in every_group:
+                empty = {**dict(zip(by, group, strict=True)), "n": 0, "people": 0}
+                parts.append(about | found.get(group, empty))
+    return pd.DataFrame(parts)
 
 
 def group_means(
@@ -108,24 +112,27 @@ def group_means(
 ) -> tuple[pd.DataFrame, Draws]:
     """A face of unknown race or gender is in no such group, and in no average over them."""
     keys = list(dict.fromkeys([*by, *metric.equal_over]))
-    rows = faces[["person", *keys]].assign(value=values.to_numpy(float))
-    ends = _ends(metric, rows["value"], signed)
+    numbers, rows = values.to_numpy(float), faces[["person", *keys]]
+    counted = ~np.isnan(numbers)
+    ends = _ends(metric, numbers[counted], signed)
     for key in keys:
-        rows = rows[rows[key].isin(levels[key])]
-    if metric.non_white and "race" not in by:
-        rows = rows[rows["race"] != WHITE]
+        left_out = WHITE if key == "race" and metric.non_white and key not in by else None
+        counted &= rows[key].isin([level for level in levels[key] if level != left_out]).to_numpy()
+    rows = rows[counted].assign(value=numbers[counted])
     return bootstrap.resampled(rows, by, ends, metric.equal_over)
 
 
-def _ends(metric: Metric, values: pd.Series, signed: bool) -> tuple[float, float]:
+def _ends(metric: Metric, values: Draws, signed: bool) -> tuple[float, float]:
     """The range of a share; for other metrics, the range of most of the values seen."""
-    if metric.unit == "share":
+    if metric.unit == "share" or len(values) == 0:
         return (-1.0 if signed else 0.0), 1.0
-    return values.quantile(0.025), values.quantile(0.975)
+    low, high = np.quantile(values, [0.025, 0.975])
+    return low, high
 
 
 def rows_where(table: pd.DataFrame, **wanted: object) -> pd.DataFrame:
-    return table[table[list(wanted)].eq(pd.Series(wanted)).all(axis=1)]
+    matches = [table[column].isin([value]).to_numpy() for column, value in wanted.items()]
+    return table[np.all(matches, axis=0)]
 
 
 def headline(table: pd.DataFrame) -> dict[str, dict[str, Any]]:

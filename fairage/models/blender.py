@@ -21,12 +21,12 @@ class Blend(NamedTuple):
     flow: Tensor  # (n, 2, side, side): where each pixel comes from, right and down, in half-sides
 
 
-def moved(images: Tensor, flow: Tensor) -> Tensor:
+def moved(images: Tensor, flow: Tensor, mode: str = "bilinear") -> Tensor:
     with torch.autocast(images.device.type, enabled=False):  # bfloat16 cannot address a pixel
         still = torch.eye(2, 3, device=images.device).expand(len(images), -1, -1)
         grid = F.affine_grid(still, list(images.shape), align_corners=False)
         grid = grid + flow.permute(0, 2, 3, 1)
-        return F.grid_sample(images.float(), grid, padding_mode="border", align_corners=False)
+        return F.grid_sample(images.float(), grid, mode, "border", align_corners=False)
 
 
 @torch.no_grad()

@@ -29,7 +29,7 @@ def change_of(aged: Aged, source: Tensor, full_source: Tensor, years_older: floa
     per_year = DETAIL_PER_YEAR_OLDER if years_older > 0 else DETAIL_PER_YEAR_YOUNGER
     kept = LEAST_DETAIL + (1 - LEAST_DETAIL) * enlarged(blend.detail)
     return Change(
-        _values((image.clamp(-1, 1) - moved(full_source, flow)) * 127.5),
+        _values((image.clamp(-1, 1) - moved(full_source, flow, "bicubic")) * 127.5),
         _values(kept * (1 + per_year * years_older)),
         _values(flow * side / 2),
     )
