@@ -127,6 +127,7 @@ def _read(file: Path, root: Path, columns: list[str]) -> pd.DataFrame:
                 f"{file} gives {odd['file'].iloc[0]} the {column} {odd[column].iloc[0]!r}. "
                 f"Write one of {', '.join(known)}, or leave it empty."
             )
+    given["status"] = given["status"].mask(given["status"] == "", given["model_status"])
     return given.set_axis(given["file"].tolist())
 
 
@@ -134,6 +135,8 @@ def _with_earlier(table: pd.DataFrame, given: pd.DataFrame, file: Path) -> pd.Da
     kept = given[given.index.isin(table.index)]
     if kept.empty:
         raise FairageError(f"No row of {file} names one of these images. Is it another audit's?")
+    if len(strays := given.index[~given.index.isin(table.index) & (given["image_id"] == "")]):
+        raise FairageError(f"{file} labels {strays[0]}, and there is no such image.")
     replaced = (kept["image_id"] != "") & (kept["image_id"] != table.loc[kept.index, "image_id"])
     for name in kept.index[replaced]:
         if (

@@ -71,7 +71,7 @@ def _labels(file: Path, written: pd.DataFrame, settings: PairsSettings) -> pd.Da
         if len(problems):
             raise FairageError(f"{file}, column {column}: {problems.iloc[0]}.")
         exact = pd.to_numeric(written[column].str.replace(",", "."), errors="coerce")
-        labels[column] = exact.fillna(label_years(ages))
+        labels[column] = exact.astype(float).fillna(label_years(ages))
         if column == "source_age":
             labels["age"], labels["age_band"] = labels.pop(column), ages["age_band"]
     _require(file, written, labels["target_age"].notna(), "has no target age")

@@ -1,5 +1,6 @@
 """Age the faces of one photo after another, with the models loaded once."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ from fairage.models.sam import Style
 from fairage.models.shipped import shipped_model
 from fairage.photos.change import change_of
 from fairage.photos.models import AgingModel, aging_model
+from fairage.photos.outline import Depths, face_depths, in_frame
 from fairage.photos.paste import Canvas
 from fairage.photos.reading import Photo, PhotoSource, read_photo
 from fairage.photos.settings import AgeSettings
@@ -99,6 +101,10 @@ class Portrait:
         self.ager, self.photo, self.boxes = ager, photo, boxes
         self.estimated_ages, self.faces_found = ages, faces_found
 
+    @functools.cached_property
+    def _depths(self) -> list[Depths]:
+        return [face_depths(self.photo.pixels, box) for box in self.boxes]
+
     def still(self, age: int, model: int = 0) -> Image.Image:
         """The whole photo. `model` is a position in the settings' models."""
         return Image.fromarray(next(self.at_ages([age], self.ager.models[model])))
@@ -139,12 +145,15 @@ class Portrait:
             raise FairageError(str(error)) from None
         canvas = self.photo.pixels if canvas is None else canvas
         settings, sam, faces = self.ager.settings, model.sam, []
-        for own_box, now in zip(self.boxes, self.estimated_ages, strict=True):
+        for face, (own_box, now) in enumerate(zip(self.boxes, self.estimated_ages, strict=True)):
             box = own_box if settings.aligned else framed(own_box, model.frame)
             seen, full = (
                 cut(self.photo.pixels, box, n.shape.size) for n in (sam.encoder, sam.decoder)
             )
-            place = Canvas(canvas, box, full, None if settings.aligned else model.frame)
+            depths = np.ones((*full.shape[:2], 1), np.float32)  # all of an aligned crop may change
+            if not settings.aligned:
+                depths = in_frame(self._depths[face], model.frame, len(full))
+            place = Canvas(canvas, box, full, depths)
             style, exact = self.ager.styles[model.name], settings.precision == "float32"
             aging = lifespan(sam, _images(seen), ages, style, anchors, exact)
             faces.append((place, aging, _images(seen), _images(full), now))

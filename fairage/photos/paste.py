@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 import numpy.typing as npt
 
-from fairage.core.frames import OWN_CROP_IN
 from fairage.core.pixels import Pixels
 from fairage.data.crops import Box, crop_to_image
 
@@ -18,9 +17,8 @@ Values = npt.NDArray[np.float32]
 
 # How far inside the face's outline a change reaches its full strength, in half-sides. A change of
 # tone needs a long way, or it shows as a seam; a wrinkle does not.
-FINE_FADE, BROAD_FADE = 0.12, 0.4
+FINE_FADE, BROAD_FADE = 0.15, 0.35
 BROAD_BLUR = 0.06  # of the crop's side
-JAW_NARROWING = 0.2
 FULL_COLOUR_SPREAD = 4.0  # in levels; a grey or sepia photo has less, and is given no colour
 
 
@@ -35,8 +33,8 @@ class Change(NamedTuple):
 class Canvas:
     """One face's place in one photo. What serves every age is computed once."""
 
-    def __init__(self, photo: Pixels, box: Box, crop: Pixels, frame: str | None) -> None:
-        """`crop` is `box` cut from the photo. With no `frame`, all of it may change."""
+    def __init__(self, photo: Pixels, box: Box, crop: Pixels, depths: Values) -> None:
+        """`crop` is `box` cut from the photo. `depths` says how far inside the face each pixel is."""
         side = len(crop)
         self.to_photo = crop_to_image(photo.shape, box, side)
         corners = np.array([[0, 0, side, side], [0, side, 0, side], [1, 1, 1, 1]])
@@ -45,7 +43,7 @@ class Canvas:
         right, bottom = (np.ceil(reached.max(axis=1)) + 1).clip(0, limits).astype(int)
         self.region, self.size = np.s_[top:bottom, left:right], (right - left, bottom - top)
         self.to_photo[:, 2] -= (left, top)
-        self.fine_mask, self.broad_mask = (_mask(side, frame, f) for f in (FINE_FADE, BROAD_FADE))
+        self.fine_mask, self.broad_mask = (_mask(depths, f) for f in (FINE_FADE, BROAD_FADE))
         self.touched = self._enlarged(self.fine_mask, cv2.INTER_LINEAR) > 0
         self.detail = photo[self.region] - self._enlarged(crop.astype(np.float32))
         self.places = np.indices(self.size[::-1], np.float32)[::-1].transpose(1, 2, 0)
@@ -76,16 +74,9 @@ class Canvas:
         return np.atleast_3d(larger).astype(np.float32, copy=False)
 
 
-def _mask(side: int, frame: str | None, fade: float) -> Values:
-    """(side, side, 1): 1 inside the face, falling to 0 at its outline and at the crop's edge."""
-    if frame is None:
-        return np.ones((side, side, 1), np.float32)
-    half_side, right, down = OWN_CROP_IN[frame]
-    places = np.linspace(-1, 1, side)
-    x, y = np.meshgrid((places - right) / half_side, (places - down) / half_side)
-    x = x / (1 - JAW_NARROWING * y.clip(0, 1) ** 2)
-    inside = ((1 - (abs(x) ** 3 + abs(y) ** 3) ** (1 / 3)) / fade).clip(0, 1)
-    return np.asarray(inside**2 * (3 - 2 * inside), np.float32)[..., None]
+def _mask(depths: Values, fade: float) -> Values:
+    inside = (depths / fade).clip(0, 1)
+    return np.asarray(inside**2 * (3 - 2 * inside), np.float32)
 
 
 def _colour_spread(crop: Pixels) -> float:
