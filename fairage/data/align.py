@@ -26,7 +26,7 @@ RIVAL_SIZE = 0.7  # of the largest face's side
 _LOWERED_THRESHOLD = -0.4  # dlib's own, 0, loses dark and turned faces; the aligner checks these
 _DETECTOR_TO_CROP = 1.07
 _VIEW_SIDE = 64
-_SAME_CROP, _STEADY_CROP, _SAME_PLACE = 0.05, 0.1, 0.2  # in the crop's half-sides
+_SAME_CROP, _STEADY_CROP, _SAME_PLACE = 0.05, 0.1, 0.15  # in the crop's half-sides
 
 
 class FaceAligner:

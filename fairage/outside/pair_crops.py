@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from fairage.core.pixels import Pixels
 from fairage.core.workers import cpu_pool, worker_count
+from fairage.data.copies import THUMBNAIL_SIDE, thumbnails
 from fairage.data.crop_files import (
     FULL_SAMPLE,
     LEAST_SAMPLE,
@@ -23,11 +24,12 @@ from fairage.data.crop_files import (
     read_image,
     shared_crop,
 )
-from fairage.data.crops import AUTO, DETECTED, MAX_ASPECT_RATIO, Box, cut, is_square
+from fairage.data.crops import AUTO, DETECTED, KNOWN_CROPS, MAX_ASPECT_RATIO, Box, cut, is_square
 from fairage.data.decode import decoded
 
 SOURCES_BOX, OWN_BOX = "the source's", "its own"
 POOL_FROM_IMAGES = 2000  # below this, starting workers costs more than it saves
+ALIKE_COSINE = 0.65  # of thumbnails' slopes; aging seldom takes it lower, and a zoom of 1.25 does
 _SOURCES_A_JOB = 16
 
 
@@ -98,17 +100,24 @@ def _shared_crops(paths: pd.Series) -> dict[tuple[int, int], str]:
 def _crop_group(job: Job) -> list[Cropped]:
     """The source, then its outputs."""
     path, outputs, crop, shared, size = job
+    told = crop in KNOWN_CROPS
     try:
         file = read_image(Path(path))
         crop = shared.get(file.header.size, crop) if is_square(*file.header.size) else DETECTED
         image, box, crop = face_box(file, crop, size)
     except (ValueError, cv2.error) as error:
         return [Cropped(None, problem=str(error))] + [Cropped(None)] * len(outputs)
-    return [Cropped(cut(image, box, size), crop), *(_output(p, image, box, size) for p in outputs)]
+    return [
+        Cropped(cut(image, box, size), crop),
+        *(_output(p, image, box, size, told) for p in outputs),
+    ]
 
 
-def _output(path: str, source: Pixels, box: Box, size: int) -> Cropped:
-    """By the source's box, unless the model framed its output anew. Then it is aligned alike."""
+def _output(path: str, source: Pixels, box: Box, size: int, told: bool) -> Cropped:
+    """By the source's box, unless the model framed its output anew. Then it is aligned alike.
+
+    `told` says that the user named the crop, which then holds for outputs too.
+    """
     if not path:
         return Cropped(None, problem="the table names no output")
     try:
@@ -117,7 +126,7 @@ def _output(path: str, source: Pixels, box: Box, size: int) -> Cropped:
         image = decoded(file.content, file.header, min(source.shape[:2]))
         stretch = (image.shape[1] / image.shape[0]) / (source.shape[1] / source.shape[0])
         same_shape = max(stretch, 1 / stretch) <= MAX_ASPECT_RATIO
-        if not same_shape or not face_aligner().same_place(source, image, box):
+        if not same_shape or not (told or _framed_alike(source, image, box)):
             # With the same shape and no face elsewhere, the detector decides on the source's box.
             with contextlib.suppress(ValueError) if same_shape else contextlib.nullcontext():
                 own, own_box, _ = face_box(
@@ -127,3 +136,12 @@ def _output(path: str, source: Pixels, box: Box, size: int) -> Cropped:
         return Cropped(cut(image, box, size), SOURCES_BOX)
     except (ValueError, cv2.error) as error:
         return Cropped(None, problem=str(error))
+
+
+def _framed_alike(source: Pixels, output: Pixels, box: Box) -> bool:
+    """The pixels are asked first: on a turned face the aligner's box wanders."""
+    small = thumbnails(np.stack([cut(x, box, 4 * THUMBNAIL_SIDE) for x in (source, output)]))
+    slopes = np.stack(np.gradient(small, axis=(1, 2)), axis=1).reshape(2, -1)
+    lengths = np.linalg.norm(slopes, axis=1).prod()
+    alike = slopes[0] @ slopes[1] > ALIKE_COSINE * lengths
+    return bool(alike) or face_aligner().same_place(source, output, box)

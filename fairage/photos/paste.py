@@ -34,7 +34,7 @@ class Canvas:
     """One face's place in one photo. What serves every age is computed once."""
 
     def __init__(self, photo: Pixels, box: Box, crop: Pixels, depths: Values) -> None:
-        """`crop` is `box` cut from the photo. `depths` says how far inside the face each pixel is."""
+        """`crop` is `box` cut from the photo. `depths`: how far inside the face each pixel is."""
         side = len(crop)
         self.to_photo = crop_to_image(photo.shape, box, side)
         corners = np.array([[0, 0, side, side], [0, side, 0, side], [1, 1, 1, 1]])

@@ -49,7 +49,7 @@ def curves_plot(curves: Mapping[str, pd.DataFrame]) -> Figure:
 
 def _legend(figure: Figure) -> None:
     handles, arms = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, arms, loc="outside upper right", ncols=len(arms), frameon=False)
+    figure.legend(handles, arms, loc="outside upper left", ncols=len(arms), frameon=False)
 
 
 def _finish(axes: Axes, unit: str) -> None:
