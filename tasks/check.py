@@ -59,9 +59,7 @@ def main() -> None:
     write_json(paths.WATCHED / "_none.json", {})  # ingest depends on this folder, so it must exist
     for name in OPTIONAL_SECTIONS:  # a stage cannot depend on a key that may be absent
         write_json(paths.SECTIONS / f"{name}.json", {"settings": raw_section(name)})
-    train, arms = setting(in_preset("train"), TrainSection), setting("arms", dict[str, ArmSettings])
-    taught = {name: [DEEPFACE] * _learns_from_a_judge(train, arm) for name, arm in arms.items()}
-    write_json(paths.TAUGHT, {"arms": taught})
+    write_json(paths.TAUGHT, {"arms": judges_that_taught()})
 
 
 def check_settings() -> None:
@@ -147,8 +145,11 @@ def _check_outside_models() -> None:
         Recogniser(people.OPT_OUT)
 
 
-def _learns_from_a_judge(train: TrainSection, arm: ArmSettings) -> bool:
-    return bool(train.lessons(arm).get("deepface", set()) - {"expression"})
+def judges_that_taught() -> dict[str, list[str]]:
+    """Per arm. Expression does not count: no judge is asked about it."""
+    train, arms = setting(in_preset("train"), TrainSection), setting("arms", dict[str, ArmSettings])
+    lessons = {name: train.lessons(arm).get("deepface", set()) for name, arm in arms.items()}
+    return {name: [DEEPFACE] if own - {"expression"} else [] for name, own in lessons.items()}
 
 
 def _taught_by_deepface() -> set[str]:

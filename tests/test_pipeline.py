@@ -126,6 +126,17 @@ def test_the_flow_reruns_only_what_a_setting_reaches_and_shares_dvcs_cache(works
     assert [row["arm"] for row in json.loads(artifacts["headline-metrics"])] == ["baseline", "fair"]
 
 
+def test_a_broken_fairness_limit_fails_the_run_after_a_report_without_faces(workspace):
+    section = "  cpu:\n    report: {show_faces: false, limits: {age_error: 0}}\n"
+    with (
+        edited(workspace / "params.yaml", "  cpu:\n", section),
+        pytest.raises(AssertionError, match=r"fair: the age error is .* limit of 0"),
+    ):
+        run(workspace, "dvc", "repro")
+    page = (workspace / "reports/report.html").read_text("utf-8")
+    assert "Limits broken" in page and "image/jpeg" not in page
+
+
 def test_a_broken_limit_stops_the_run_before_any_training(workspace):
     with (
         edited(workspace / "params.yaml", "limits: {}", "limits: {imbalance_ratio: {race: 2}}"),

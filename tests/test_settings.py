@@ -2,7 +2,7 @@ import pytest
 
 from fairage.core.errors import FairageError
 from tasks import stage
-from tasks.check import check_files, check_settings
+from tasks.check import check_files, check_settings, judges_that_taught
 from tests.tiny import ROOT
 
 
@@ -39,6 +39,9 @@ def test_every_preset_is_valid_and_deepface_judges_where_it_can(params):
         ("presets.demo.train.teachers", {"race": ["dex"]}, "teachers of race must be"),
         ("presets.demo.ingest.own_races", True, "must be trained or adapted"),
         ("preset", "official", "stylegan2-ffhq-config-f.pt is missing"),
+        ("presets.demo.report", {"limits": {"drift": 20}}, "a fraction from 0 to 1"),
+        ("presets.demo.report", {"limits": {"models": ["fiar"]}}, "'fiar', which is no arm"),
+        ("arms.baseline.learn_blend", True, "needs carry_detail"),
         ("arms.fair.race_weight", -1, "must be 0 or more"),
     ],
 )
@@ -57,8 +60,11 @@ def test_the_teacher_cannot_be_the_judge(params):
         check_files()
 
 
-def test_deepface_cannot_judge_what_it_taught(params):
+def test_deepface_is_marked_where_it_taught_and_a_study_refuses_that(params):
     params["preset"] = "official"
     params["presets"]["official"]["evaluate"]["deepface"] = True
+    check_settings()
+    assert judges_that_taught() == {"baseline": [], "fair": ["deepface"]}
+    params["presets"]["official"]["study"] = params["presets"]["study"]["study"]
     with pytest.raises(FairageError, match="both teach and judge"):
         check_settings()

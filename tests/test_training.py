@@ -7,13 +7,13 @@ import pytest
 import torch
 from torch.nn.utils import parameters_to_vector
 
-from fairage.core.device import mixed_precision
+from fairage.core.device import best_device, mixed_precision, to_images
 from fairage.core.errors import FairageError
-from fairage.core.labels import RACES
+from fairage.core.labels import AGE_BANDS, RACES, age_band
 from fairage.data.faces import Faces
-from fairage.pretrain.classifier import adapt_classifier, training_share
+from fairage.pretrain.classifier import ClassifierRecipe, adapt_classifier, training_share
 from fairage.train.losses import Seen, sam_losses
-from fairage.train.preservation import DOUBT_WEIGHT, MINOR_RIVAL, Form, preservation_loss
+from fairage.train.preservation import MINOR_RIVAL, Form, preservation_loss
 from fairage.train.recipe import SamRecipe
 from fairage.train.settings import ArmSettings
 from fairage.train.teachers import Opinion
@@ -97,20 +97,46 @@ def test_losses_on_numbers_that_can_be_checked_by_hand(parts):
 
 
 def test_the_forms_of_the_race_loss_by_hand():
-    def loss(form, output, source=(0.1, 0.6, 0.1, 0.1, 0.1), label=1):
+    def loss(form, output, source=(0.1, 0.6, 0.1, 0.1, 0.1), label=1, lead=None):
         logits = (torch.tensor([chances]).log() for chances in (output, source))
-        return preservation_loss(form, *logits, torch.tensor([label]), RACES).item()
+        return preservation_loss(form, *logits, torch.tensor([label]), RACES, lead).item()
 
     whiter, caricature = (0.4, 0.3, 0.1, 0.1, 0.1), (0.01, 0.96, 0.01, 0.01, 0.01)
     assert loss("published", whiter) == pytest.approx(0.3**2 + 0.3**2)
     assert loss("verdict", whiter) == pytest.approx(0.1 * log(1 / 4) + 0.6 * log(2))
     assert loss("label", whiter) == pytest.approx(-log(0.3))
     gains = log(8) + 3 * MINOR_RIVAL * log(2)
-    assert loss("rivals", whiter) == pytest.approx(gains * (1 + DOUBT_WEIGHT * 0.4))
+    assert loss("rivals", whiter) == pytest.approx(gains)
     # Only the loss against the label pays for making a face more typical than it was.
     unchanged = (0.1, 0.6, 0.1, 0.1, 0.1)
     paying = [f for f in get_args(Form) if loss(f, caricature) < loss(f, unchanged) - 1e-6]
     assert paying == ["label"]
+    short_of_lead = (1 + 3 * MINOR_RIVAL) * (2 - log(6))
+    assert loss("rivals", unchanged, lead=2) == pytest.approx(short_of_lead)
+    assert loss("rivals", caricature, lead=2) == loss("rivals", unchanged, lead=1) == 0
+
+
+def test_a_classifier_is_excused_the_rarity_of_a_race_at_an_age(parts):
+    """Here 300 faces are young and half of them black, and 100 are old and all white."""
+    faces = tiny.labelled_faces(400)
+    ages = np.repeat([25, 75], [300, 100])
+    races = np.repeat(["black", "white"], [150, 250])
+    table = faces.table.assign(age=ages, age_band=age_band(ages), race=races, split="train")
+    faces = Faces(table, faces.pixels)
+    odds = ClassifierRecipe(parts.teacher, faces, faces).race_odds.cpu().exp()
+    young, old = (odds[AGE_BANDS.index(band), :2].tolist() for band in ("20-29", "70+"))
+    assert young == pytest.approx([0.5 / 0.625, 0.5 / 0.375], rel=0.05)
+    assert old == pytest.approx([1 / 0.625, 0], abs=0.05)
+
+
+def test_the_guide_and_the_blender_reach_the_output(faces, tmp_path):
+    sam, _ = JOBS["arm"](faces, tmp_path / "checkpoint")
+    face = sam.invert(to_images(faces.pixels[:2], best_device()))
+    ages = face.images.new_full((2,), 70)
+    aged = sam.draw(face, sam.aged_codes(face, ages), ages)
+    assert aged.blend.flow.abs().max() > 0 and aged.blend.detail.std() > 0
+    misread = face._replace(reading=face.reading.roll(1, dims=1))
+    assert not torch.allclose(sam.aged_codes(misread, ages), aged.codes)
 
 
 def test_ranger_against_its_definition():

@@ -141,7 +141,7 @@ def _output(path: str, source: Pixels, box: Box, size: int, told: bool) -> Cropp
 def _framed_alike(source: Pixels, output: Pixels, box: Box) -> bool:
     """The pixels are asked first: on a turned face the aligner's box wanders."""
     small = thumbnails(np.stack([cut(x, box, 4 * THUMBNAIL_SIDE) for x in (source, output)]))
-    slopes = np.stack(np.gradient(small, axis=(1, 2)), axis=1).reshape(2, -1)
+    slopes = np.stack([np.gradient(small, axis=axis) for axis in (1, 2)], axis=1).reshape(2, -1)
     lengths = np.linalg.norm(slopes, axis=1).prod()
     alike = slopes[0] @ slopes[1] > ALIKE_COSINE * lengths
     return bool(alike) or face_aligner().same_place(source, output, box)

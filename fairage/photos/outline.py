@@ -35,8 +35,9 @@ def face_depths(photo: Pixels, box: Box) -> Depths:
     )
     cv2.fillConvexPoly(classes, core, (cv2.GC_FGD,))
     cv2.setRNGSeed(0)
-    view, models = cut(photo, box * [VIEW, VIEW, 1], VIEW_SIDE), np.zeros((2, 1, 65))
-    cv2.grabCut(view, classes, (0, 0, 0, 0), *models, GRABCUT_ROUNDS, cv2.GC_INIT_WITH_MASK)
+    view = cut(photo, box * [VIEW, VIEW, 1], VIEW_SIDE)
+    behind, before = np.zeros((2, 1, 65))  # its colour models, which it fills
+    cv2.grabCut(view, classes, (0, 0, 0, 0), behind, before, GRABCUT_ROUNDS, cv2.GC_INIT_WITH_MASK)
     found = np.isin(classes, (cv2.GC_FGD, cv2.GC_PR_FGD)) & oval
     pieces = cv2.connectedComponents(found.astype(np.uint8))[1]
     face = np.zeros_like(classes)

@@ -40,7 +40,7 @@ def _rivals_gains(
     source: Tensor,
     labels: Tensor,
     classes: tuple[str, ...],
-    least_lead: float | None = None,
+    least_lead: float | None,
 ) -> Tensor:
     """How much the log-odds of each other class, against the face's own, have risen.
 
