@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from fairage.core.figures import colour, panels
 from fairage.fairness.table import OVERALL, rows_where
@@ -55,6 +55,7 @@ def sweep_plot(table: pd.DataFrame, settings: StudySettings) -> Figure:
         ticks = [tick for tick in _AGE_TICKS if low <= tick <= high]
         axes.set_xticks(ticks, map(str, ticks))
         axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.yaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))  # whole per cents
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     figure.legend(
         *row[0].get_legend_handles_labels(), loc="outside upper right", ncols=6, frameon=False
