@@ -122,7 +122,7 @@ def test_the_flow_reruns_only_what_a_setting_reaches_and_shares_dvcs_cache(works
     assert re.search(r"Task run 'train@baseline'.*didn't change, skipping", output)
     version, artifacts = json.loads(re.search(r"RESULT (.*)", output)[1])
     assert re.fullmatch(r"\d+\.\d+\.\d+", version)
-    assert "drift to white" in artifacts["findings"]
+    assert "of non-white faces white" in artifacts["findings"]
     assert [row["arm"] for row in json.loads(artifacts["headline-metrics"])] == ["baseline", "fair"]
 
 

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
 from PIL import Image
 from torch import Tensor
 
@@ -19,7 +18,7 @@ from fairage.lifespan.strips import stacked, strip
 from fairage.models.classifier import Classifier
 from fairage.models.sam import Style
 from fairage.models.shipped import shipped_model
-from fairage.photos.change import change_of
+from fairage.photos.change import change_of, deepened
 from fairage.photos.models import AgingModel, aging_model
 from fairage.photos.outline import Depths, face_depths, in_frame
 from fairage.photos.paste import Canvas
@@ -160,8 +159,8 @@ class Portrait:
         for age in ages:
             pixels = canvas.copy()
             for place, aging, source, full_source, now in faces:
-                with torch.no_grad():
-                    place.paint(pixels, change_of(next(aging), source, full_source, age - now))
+                change = change_of(next(aging), source, full_source, age - now)
+                place.paint(pixels, change if settings.aligned else deepened(change, now, age))
             yield pixels
 
 

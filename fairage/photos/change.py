@@ -11,6 +11,7 @@ from fairage.photos.paste import Change, Values
 # Pores and lines are too fine for the model, so they are scaled by a rule: this much a year.
 DETAIL_PER_YEAR_OLDER, DETAIL_PER_YEAR_YOUNGER = 0.008, 0.008
 LEAST_DETAIL = 0.55  # where the model keeps none; less leaves a blurred face in a sharp photo
+DEEPENED_AGES, MOST_DEEPENING = (30, 75), 0.3  # more looks painted
 
 
 def change_of(aged: Aged, source: Tensor, full_source: Tensor, years_older: float) -> Change:
@@ -33,6 +34,14 @@ def change_of(aged: Aged, source: Tensor, full_source: Tensor, years_older: floa
         _values(kept * (1 + per_year * years_older)),
         _values(flow * side / 2),
     )
+
+
+def deepened(change: Change, source_age: float, target_age: float) -> Change:
+    """Stronger shading, which makes up in part for the signs of age outside a face's outline."""
+    first, full = DEEPENED_AGES
+    progress = min(max(target_age - max(source_age, first), 0) / (full - first), 1)
+    shading = change.colour.mean(axis=2, keepdims=True)
+    return change._replace(colour=change.colour + MOST_DEEPENING * progress**0.5 * shading)
 
 
 def _values(maps: Tensor) -> Values:

@@ -14,6 +14,8 @@ Depths = npt.NDArray[np.float32]
 VIEW, VIEW_SIDE = 1.5, 96
 SURELY_FACE = ((-0.45, -0.55), (0.45, -0.55), (0.45, -0.1), (0.3, 0.6), (-0.3, 0.6), (-0.45, -0.1))
 FOREHEAD = ((-0.45, -0.95), (0.45, -0.95))  # GrabCut often gives it to the skin above the crop
+# Above the nose, models paint a bindi on women whom they take for Indian. So nothing changes there.
+SPARED_AT, SPARED_RADII = -0.72, (0.1, 0.22)
 JAW_NARROWING = 0.2
 GRABCUT_ROUNDS = 2
 LEAST_SHARE = 0.6  # of the oval; less means that GrabCut took a shadow for background
@@ -45,6 +47,7 @@ def face_depths(photo: Pixels, box: Box) -> Depths:
     cv2.fillConvexPoly(face, cv2.convexHull(np.vstack([points.reshape(-1, 2), forehead])), (1,))
     if face.sum() < LEAST_SHARE * oval.sum():
         face |= radius < 0.85
+    face[np.hypot(x / SPARED_RADII[0], (y - SPARED_AT) / SPARED_RADII[1]) < 1] = 0
     pixels = cv2.distanceTransform(face, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     return np.asarray((pixels - 0.5).clip(min=0) * 2 * VIEW / VIEW_SIDE, np.float32)
 

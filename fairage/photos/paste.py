@@ -17,7 +17,7 @@ Values = npt.NDArray[np.float32]
 
 # How far inside the face's outline a change reaches its full strength, in half-sides. A change of
 # tone needs a long way, or it shows as a seam; a wrinkle does not.
-FINE_FADE, BROAD_FADE = 0.15, 0.35
+FINE_FADE, BROAD_FADE = 0.15, 0.3
 BROAD_BLUR = 0.06  # of the crop's side
 FULL_COLOUR_SPREAD = 4.0  # in levels; a grey or sepia photo has less, and is given no colour
 

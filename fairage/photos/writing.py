@@ -66,8 +66,8 @@ def _save_mp4(path: Path, pictures: Iterable[Image.Image]) -> None:
     first = next(pictures := iter(pictures))
     with av.open(path, "w", "mp4", options={"movflags": "faststart"}) as video:
         video.metadata["comment"] = NOTICE
-        # The number of threads would change the bytes.
-        options = {"crf": "18", "preset": "veryfast", "threads": "1"}
+        # Threads would change the bytes, and so would the macroblock tree: it reads stale memory.
+        options = {"crf": "18", "preset": "veryfast", "threads": "1", "x264-params": "mbtree=0"}
         stream = video.add_stream("libx264", FRAMES_A_SECOND, options)
         stream.width, stream.height = first.size
         stream.pix_fmt = "yuv420p"
