@@ -25,7 +25,7 @@ from fairage.study.settings import StudySettings
 from fairage.train.settings import ArmSettings
 from tasks import paths, pinned
 from tasks.arm import TrainSection, deepface_networks
-from tasks.reporting import ReportSettings
+from tasks.reporting import ReportSettings, report_settings
 from tasks.stage import (
     in_preset,
     optional_section,
@@ -81,7 +81,7 @@ def check_settings() -> None:
                 raise FairageError(
                     f"Name the {what} {name!r} with lower-case letters, digits and _."
                 )
-    report = optional_section("report", ReportSettings) or ReportSettings()
+    report = report_settings()
     if strays := set(report.limits.models) - set(arms):
         raise FairageError(f"The report's limits name {min(strays)!r}, which is no arm.")
     study = optional_section("study", StudySettings)

@@ -10,8 +10,8 @@ from fairage.fairness.table import rows_where
 from fairage.fairness.wording import findings, first_judge
 from tasks import paths
 from tasks.provenance import run_tags, settings_in_use, training_curves
-from tasks.reporting import ReportSettings
-from tasks.stage import optional_section, run
+from tasks.reporting import report_settings
+from tasks.stage import run
 from tasks.tracking import connect, group_metrics, log_metrics, mlflow_run
 
 PARTS_WITH_CURVES = ("encoder", "generator", "teacher", "selector", "judge")
@@ -37,7 +37,7 @@ def main() -> None:
                 log_metrics(client, child, figures, {"": training_curves(paths.age_encoder(name))})
                 client.log_artifact(child, str(paths.strips(name)))
     print("", *findings(first_judge(table)), f"Report: {paths.REPORT.resolve()}", "", sep="\n")
-    report = optional_section("report", ReportSettings) or ReportSettings()
+    report = report_settings()
     if broken := broken_limits(table, report.limits):
         raise FairageError("\n  ".join(["Limits broken:", *broken]))
 

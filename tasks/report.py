@@ -13,13 +13,13 @@ from fairage.report.pipeline import Study, render_report
 from fairage.report.plots import curves_plot
 from tasks import paths
 from tasks.provenance import data_sha256, settings_in_use, training_curves
-from tasks.reporting import ReportSettings
-from tasks.stage import optional_section, raw_setting, run
+from tasks.reporting import report_settings
+from tasks.stage import raw_setting, run
 
 
 def main() -> None:
     arms, real = raw_setting("arms"), Faces.load(paths.store("real"))
-    settings = optional_section("report", ReportSettings) or ReportSettings()
+    settings = report_settings()
     results, gallery = Results.load(paths.RESULTS), None
     if settings.show_faces:
         aged = {arm: Faces.load(paths.aged(arm)) for arm in arms}

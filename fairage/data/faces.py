@@ -50,6 +50,11 @@ def label_years(table: pd.DataFrame) -> pd.Series:
     return years.fillna((low + high.where(high < MAX_AGE, low + _OPEN_BAND_YEARS)) / 2)
 
 
+def in_turn(table: pd.DataFrame, by: str) -> pd.DataFrame:
+    """The first row of each group, then the second of each, and so on."""
+    return table.loc[table.groupby(by).cumcount().sort_values(kind="stable").index]
+
+
 @dataclass(frozen=True)
 class Faces:
     table: pd.DataFrame  # indexed 0..n-1

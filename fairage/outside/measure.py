@@ -79,7 +79,6 @@ def measure(sources: pd.DataFrame, pairs: pd.DataFrame, settings: PairsSettings)
     judge_files = [shipped_file("judge")] if built_in else []
     table = sources.drop(columns=["path", *SOURCE_JUDGED])
     table["seen_in_training"] = people_seen(Faces(table, source_pixels), judge_files)
-    table.attrs = _levels(table)
     own = sources[SOURCE_JUDGED].set_axis(JUDGED, axis=1)
     verdicts = observe(Faces(table, source_pixels), panel(own)).drop(
         columns=FEATURES, errors="ignore"

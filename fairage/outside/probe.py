@@ -15,6 +15,7 @@ from fairage.core.labels import GENDERS, RACES
 from fairage.core.shipped import SHIPPED
 from fairage.core.storage import atomic, write_csv
 from fairage.data.decode import decoded, header_of
+from fairage.data.faces import in_turn
 from fairage.data.ingest import Dataset, ingest
 from fairage.data.settings import IngestSettings
 from fairage.data.sources import source_files
@@ -90,10 +91,7 @@ def _chosen(dataset: Dataset, wanted: int) -> tuple[pd.DataFrame, pd.DataFrame]:
             if len(group):
                 pixels = np.concatenate(list(dataset.batches(group)))
                 seen = seen_in_training(pixels, sorted(SHIPPED.glob("*.safetensors")))
-            turn = group[~seen].groupby("age_band").cumcount()
-            found, tried = _first_found(
-                dataset, group.loc[turn.sort_values(kind="stable").index], wanted
-            )
+            found, tried = _first_found(dataset, in_turn(group[~seen], "age_band"), wanted)
             chosen.append(found)
             groups.append((race, gender, len(found), int(seen.sum()), tried - len(found)))
     columns = ["race", "gender", "people", "seen_in_training", "no_face"]

@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image
 
 from fairage.core.pixels import Pixels
-from fairage.data.faces import Faces
+from fairage.data.faces import Faces, in_turn
 from fairage.fairness.metrics import pair_values, scored_pairs
 from fairage.lifespan.strips import SHOWN_AGES, TILE
 
@@ -64,7 +64,7 @@ class Gallery:
                 self._case(
                     arm, row, f"{row['race']} → {row['judged_race']}, aged to {row['target_age']}"
                 )
-                for row in _in_turn(ranked.drop_duplicates("source"))
+                for row in _few_of(ranked.drop_duplicates("source"))
             ]
         return cases
 
@@ -75,7 +75,7 @@ class Gallery:
             lost = pairs[scored_pairs(pairs.assign(face_found=~pairs["face_found"]))]
             cases[arm] = [
                 self._case(arm, row, f"{row['race']}, aged to {row['target_age']}")
-                for row in _in_turn(lost)
+                for row in _few_of(lost)
             ]
         return cases
 
@@ -98,10 +98,9 @@ class Gallery:
         )
 
 
-def _in_turn(ranked: pd.DataFrame) -> list[dict[Any, Any]]:
-    """The first of each race, then the second of each, so that no one group fills the page."""
-    turn = ranked.groupby("race").cumcount()
-    return ranked.loc[turn.sort_values(kind="stable").index[:MOST_CASES]].to_dict("records")
+def _few_of(ranked: pd.DataFrame) -> list[dict[Any, Any]]:
+    """The races take turns, so that no one group fills the page."""
+    return in_turn(ranked, "race").head(MOST_CASES).to_dict("records")
 
 
 def _tile(face: Pixels) -> Image.Image:

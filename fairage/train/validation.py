@@ -5,7 +5,7 @@ import torch
 
 from fairage.core.device import image_batches
 from fairage.core.labels import WHITE
-from fairage.data.faces import Faces
+from fairage.data.faces import Faces, in_turn
 from fairage.models.classifier import Classifier, Verdict
 from fairage.models.guide import own_crop
 from fairage.models.sam import Sam
@@ -16,8 +16,7 @@ VALIDATION_AGES = (5, 25, 45, 65, 80)
 def validation_sample(faces: Faces, count: int) -> Faces:
     """As many of each race as there can be, since the test weighs them equally."""
     validation = faces.split("validation", at_most=len(faces))
-    turn = validation.table.groupby("race").cumcount()
-    return validation.select(turn.sort_values(kind="stable").index[:count])
+    return validation.select(in_turn(validation.table, "race").index[:count])
 
 
 def validation_scores(sam: Sam, selector: Classifier, faces: Faces) -> dict[str, float]:
