@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import torch
 from torch import nn
 
+from fairage.contest.network import DbVae, GroupDro
 from fairage.pretrain.autoencoder import AutoencoderSettings, train_autoencoder
 from fairage.pretrain.classifier import (
     ClassifierSettings,
@@ -11,9 +13,12 @@ from fairage.pretrain.classifier import (
     adapt_classifier,
     train_classifier,
 )
+from fairage.pretrain.gan import train_gan
 from fairage.pretrain.mapping import train_mapping
+from fairage.pretrain.vae import train_vae
 from fairage.train.recipe import train_arm
 from fairage.train.settings import ArmSettings
+from fairage.training.loop import train
 from tests import tiny
 
 
@@ -24,6 +29,7 @@ def autoencoder(faces, checkpoint):
         perceptual_weight=0.5,
         adversarial_weight=0.1,
         code_noise=0.25,
+        imagined_share=0.5,
         schedule=tiny.SCHEDULE,
     )
     *models, curves = train_autoencoder(
@@ -67,7 +73,27 @@ def arm(**changes):
     return lambda faces, file: train_arm(faces, tiny.frozen_parts(), settings, fair, file)
 
 
+def gan(faces, checkpoint):
+    parts = tiny.frozen_parts()
+    generator = parts.generator.with_new_mapping(replace(tiny.GENERATOR, conditional=False))
+    backbone = parts.likeness.backbone
+    return generator, train_gan(faces, generator, backbone, tiny.SCHEDULE, checkpoint)
+
+
+def contestant(kind, target):
+    def job(faces, checkpoint):
+        torch.manual_seed(0)
+        recipe = kind(faces.split("train"), faces.split("validation"), target, True, True)
+        return recipe, train(recipe, tiny.SCHEDULE, checkpoint, "contestant")
+
+    return job
+
+
 JOBS = {
+    "gan": gan,
+    "vae": lambda faces, checkpoint: (train_vae(faces, tiny.SCHEDULE, checkpoint), []),
+    "group_dro": contestant(GroupDro, "age_band"),
+    "db_vae": contestant(DbVae, "gender"),
     "autoencoder": autoencoder,
     "mapping": mapping,
     "teacher": classifier("teacher", "squeeze_excite"),

@@ -10,7 +10,7 @@ from fairage.core.errors import FairageError
 from fairage.core.tensors import write_tensors
 from fairage.models import encoder, generator
 from fairage.models.classifier import Classifier
-from fairage.models.layers import ModulatedConv
+from fairage.models.layers import Blur, ModulatedConv
 from fairage.models.sam import Sam, Style
 from fairage.models.weights import load_model, save_model
 from fairage.train.recipe import new_age_encoder
@@ -31,7 +31,7 @@ def test_official_sizes_give_the_official_parameter_count():
 def test_modulated_convolution_equals_one_weight_per_sample():
     torch.manual_seed(0)
     layer, x, codes = ModulatedConv(5, 7, 3, 4), torch.randn(3, 5, 8, 8), torch.randn(3, 4)
-    for sample, code, ours in zip(x, codes, layer(x, codes), strict=True):
+    for sample, code, ours in zip(x, codes, torch.mul(*layer(x, codes)), strict=True):
         weight = layer.weight[0] * layer.modulation(code)[None, :, None, None]
         weight = weight / weight.square().sum((1, 2, 3), keepdim=True).sqrt()
         torch.testing.assert_close(ours, F.conv2d(sample, weight, padding=1), atol=1e-4, rtol=0)
@@ -41,7 +41,7 @@ def test_orthogonalising_keeps_directions_and_evens_out_sizes():
     torch.manual_seed(0)
     matrix = torch.randn(60, 24) * torch.linspace(0.2, 3, 24)
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
-    sizes = left.T @ orthogonalised(matrix) @ right.T
+    sizes = left.T @ orthogonalised(matrix[None])[0] @ right.T
     torch.testing.assert_close(sizes, sizes.diag().diag(), atol=1e-3, rtol=0)
     assert ((sizes.diag() > 0.6) & (sizes.diag() < 1.25)).all()
 
@@ -89,3 +89,12 @@ def test_wrong_model_files_are_refused_by_name(parts, tmp_path):
     for name, cause in (("encoder", "not a Classifier"), ("newer", "99"), ("absent", "missing")):
         with pytest.raises(FairageError, match=f"{name} .*{cause}"):
             load_model(tmp_path / name, Classifier)
+
+
+def test_a_blurred_filter_gives_the_blurred_output():
+    torch.manual_seed(0)
+    x, filters, blur = torch.randn(2, 5, 7, 7), torch.randn(5, 4, 3, 3), Blur()
+    folded = torch.conv_transpose2d(x, blur.whole(filters), stride=2, padding=2)
+    torch.testing.assert_close(
+        folded, blur(torch.conv_transpose2d(x, filters, stride=2)), atol=1e-4, rtol=0
+    )

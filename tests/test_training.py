@@ -67,7 +67,8 @@ def test_training_runs_in_float32_on_a_cpu_without_bfloat16(faces, checkpoint, m
     with mixed_precision(torch.device("cpu")):
         assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == torch.float32
     for name, job in JOBS.items():
-        assert job(faces, checkpoint.with_name(name))[1][-1]["step"] == tiny.SCHEDULE.steps
+        model, _ = job(faces, checkpoint.with_name(name))
+        assert parameters_to_vector(w.contiguous() for w in model.parameters()).isfinite().all()
 
 
 def age(years):
@@ -92,6 +93,7 @@ def test_losses_on_numbers_that_can_be_checked_by_hand(parts):
             "aging": 5 * 0.1**2,
             "aging_absolute": 0.1,
             "tone": 2 * 0.25,
+            "brow": 0,  # an even change is no mark
         }
     )
 

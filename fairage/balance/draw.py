@@ -8,7 +8,7 @@ import torch
 from fairage.core.device import best_device, mixed_precision, to_pixels
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
-from fairage.models.generator import Generator
+from fairage.models.generator import Generator, condition
 from fairage.training.batches import label_tensors
 
 BATCH_SIZE = 64
@@ -36,7 +36,8 @@ def draw_faces(
         rows = wanted.iloc[start : start + BATCH_SIZE]
         labels = None
         if generator.shape.conditional:
-            labels = generator.condition(*label_tensors(rows, generator.shape.races))
+            races = generator.shape.races
+            labels = condition(races, *label_tensors(rows, races))
         codes = generator.map(torch.cat([_noise(s, 1, generator) for s in rows["seed"]]), labels)
         centres = generator.latent_avg
         if labels is not None and not toward_all:

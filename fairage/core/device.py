@@ -31,6 +31,12 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16 if native else None, enabled=native)
 
 
+@functools.cache
+def constant(values: tuple[float, ...], device: torch.device) -> Tensor:
+    """Sent to the device once: a CUDA graph cannot hold a copy from the host."""
+    return torch.tensor(values, device=device)
+
+
 def to_images(pixels: npt.NDArray[np.uint8], device: torch.device) -> Tensor:
     """From (n, side, side, 3) bytes to (n, 3, side, side) in [-1, 1], channels last in memory."""
     return torch.tensor(pixels, device=device).permute(0, 3, 1, 2) / 127.5 - 1

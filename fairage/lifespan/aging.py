@@ -47,21 +47,31 @@ def lifespan(
         with torch.no_grad(), nullcontext() if float32 else mixed_precision(images.device):
             yield
 
-    def years(age: float) -> Tensor:
-        return images.new_full((len(images),), age)
+    def in_batches(every: Sequence[float]) -> Iterator[Sequence[float]]:
+        at_once = max(sam.faces_at_once // count, 1)
+        return (every[start : start + at_once] for start in range(0, len(every), at_once))
 
+    def years(some: Sequence[float]) -> Tensor:
+        return images.new_tensor(some).repeat_interleave(count)
+
+    def encoded(some: Sequence[float]) -> Tensor:
+        """(ages, faces, rows, style_dim)"""
+        codes = sam.aged_codes(face.repeated(len(some)), years(some)).unflatten(0, (-1, count))
+        return codes if style is None else style.mixed_into(codes)
+
+    def interpolated(some: Sequence[float]) -> Tensor:
+        places = np.interp(some, anchors or (), range(len(known))).tolist()
+        return torch.stack([known[math.floor(p)].lerp(known[math.ceil(p)], p % 1) for p in places])
+
+    count = len(images)
     with inference():
         face = sam.invert(images)
-        known = [sam.aged_codes(face, years(anchor), style) for anchor in anchors or ()]
-    for age in ages:
+        known = [codes for some in in_batches(anchors or ()) for codes in encoded(some)]
+    for some in in_batches(ages):
         with inference():
-            if anchors:
-                place = float(np.interp(age, anchors, range(len(anchors))))
-                codes = known[math.floor(place)].lerp(known[math.ceil(place)], place % 1)
-            else:
-                codes = sam.aged_codes(face, years(age), style)
-            aged = sam.draw(face, codes, years(age))
-        yield aged
+            codes = interpolated(some) if anchors else encoded(some)
+            aged = sam.draw(face.repeated(len(some)), codes.flatten(0, 1), years(some))
+        yield from (aged.part(slice(at, at + count)) for at in range(0, len(aged.codes), count))
 
 
 def age_faces(

@@ -101,7 +101,7 @@ def frozen_backbone(source: str) -> Backbone:
 def unit_features(backbone: Backbone, images: Tensor) -> list[Tensor]:
     """Maps (n, side, side, width) of vectors of length 1, as in LPIPS (Zhang et al. 2018)."""
     maps = [x.permute(0, 2, 3, 1) for x in backbone(images)]
-    return [x * torch.rsqrt((x * x).sum(3, keepdim=True) + 1e-2) for x in maps]
+    return [x * torch.rsqrt((x * x).sum(3, keepdim=True) + 1e-2).to(x.dtype) for x in maps]
 
 
 def feature_distances(left: list[Tensor], right: list[Tensor]) -> list[Tensor]:

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fairage.core.deepface_models import deepface_model
+from fairage.core.device import best_device, constant
 
 MODEL_NAMES = {"race": "Race", "gender": "Gender", "age": "Age", "expression": "Emotion"}
 # In the order of DeepFace's outputs. UTKFace's "other" is Hispanic, Latino and Middle Eastern.
@@ -25,14 +26,14 @@ class DeepFaceNetwork(nn.Module):
         super().__init__()
         self.attribute = attribute
         client = deepface_model(MODEL_NAMES[attribute], "facial_attribute", opt_out)
-        self.network = client.model.requires_grad_(False)
+        self.network = client.model.to(best_device()).requires_grad_(False)
 
     def forward(self, images: Tensor) -> Tensor:
         """Logits for square images in [-1, 1], as `DeepFace.analyze` gets them with no detector."""
         if self.attribute != "expression":
             return self.head(self.trunk(images))
         x = _as_input(images)
-        grey = (x * x.new_tensor(_BGR_TO_GREY)[:, None, None]).sum(dim=1, keepdim=True)
+        grey = (x * constant(_BGR_TO_GREY, x.device)[:, None, None]).sum(dim=1, keepdim=True)
         # The network ends in a softmax, whose zeros have no gradient. So take what goes into it.
         caught: list[Tensor] = []
         with self.network.fc_3.register_forward_hook(lambda *call: caught.append(call[-1])):

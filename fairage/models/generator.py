@@ -49,6 +49,16 @@ def age_basis(age_years: Tensor) -> Tensor:
     return (1 - (position[:, None] - knots).abs()).clamp(min=0)
 
 
+def condition(races: tuple[str, ...], race: Tensor, gender: Tensor, age_years: Tensor) -> Tensor:
+    """The labels that a conditional model takes, from positions in `races` and GENDERS."""
+    groups = [F.one_hot(race, len(races)), F.one_hot(gender, len(GENDERS))]
+    return torch.cat([*groups, age_basis(age_years)], dim=1)
+
+
+def condition_width(races: tuple[str, ...]) -> int:
+    return len(races) + len(GENDERS) + AGE_KNOTS
+
+
 class Generator(nn.Module):
     latent_avg: Tensor
 
@@ -56,7 +66,7 @@ class Generator(nn.Module):
         super().__init__()
         self.shape = shape
         dim, first = shape.style_dim, shape.channels[0]
-        labels = len(shape.races) + len(GENDERS) + AGE_KNOTS
+        labels = condition_width(shape.races)
         self.style = nn.Sequential(
             nn.Identity(),  # the official layers are numbered from 1
             MappingLayer(dim + labels * shape.conditional, dim),
@@ -76,16 +86,13 @@ class Generator(nn.Module):
             self.noises.register_buffer(f"noise_{layer}", torch.randn(1, 1, side, side))
         self.register_buffer("latent_avg", torch.zeros(shape.rows, dim))
 
-    def condition(self, race: Tensor, gender: Tensor, age_years: Tensor) -> Tensor:
-        """The labels that `map` takes, from positions in `shape.races` and GENDERS."""
-        groups = [F.one_hot(race, len(self.shape.races)), F.one_hot(gender, len(GENDERS))]
-        return torch.cat([*groups, age_basis(age_years)], dim=1)
-
     def for_races(self, races: tuple[str, ...]) -> "Generator":
-        """The same synthesis network. If the races differ, its mapping network starts afresh."""
-        if races == self.shape.races:
-            return self
-        other = Generator(replace(self.shape, races=races))
+        same = races == self.shape.races
+        return self if same else self.with_new_mapping(replace(self.shape, races=races))
+
+    def with_new_mapping(self, shape: GeneratorShape) -> "Generator":
+        """The same synthesis network, behind a mapping network that starts afresh."""
+        other = Generator(shape)
         kept = {key: t for key, t in self.state_dict().items() if not key.startswith("style.")}
         other.load_state_dict(other.state_dict() | kept)
         return other.to(self.latent_avg.device).eval().requires_grad_(False)

@@ -8,9 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fairage.core.frames import OWN_CROP_IN, OWN_FRAME
-from fairage.core.labels import GENDERS
 from fairage.models.classifier import Classifier
-from fairage.models.generator import AGE_KNOTS, age_basis
+from fairage.models.generator import age_basis, condition_width
 
 SHARPNESS = 2.0  # undoes the classifier's label smoothing
 
@@ -35,7 +34,7 @@ class Guide(nn.Module):
 
     @property
     def width(self) -> int:
-        return len(self.classifier.shape.races) + len(GENDERS) + AGE_KNOTS
+        return condition_width(self.classifier.shape.races)
 
     def forward(self, images: Tensor) -> Tensor:
         """(n, width): the chances of each race and gender, and the age as in `age_basis`."""

@@ -51,6 +51,13 @@ class Blur(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return F.conv2d(x, self.per_channel(x), padding=1, groups=x.shape[1])
 
+    def whole(self, filters: Tensor) -> Tensor:
+        """Blur (..., 3, 3) filters into (..., 6, 6) ones, so that their output needs no blurring."""
+        taps = self.kernel[0] * 4
+        spread = torch.stack([F.pad(taps, (shift, 2 - shift)) for shift in range(3)])  # (3, 6)
+        blurred = filters.flatten(2) @ torch.kron(spread, spread)
+        return blurred.unflatten(2, (6, 6)).contiguous(memory_format=torch.channels_last)
+
 
 class Upsample(Blur):
     def forward(self, x: Tensor) -> Tensor:
@@ -73,15 +80,19 @@ class ModulatedConv(nn.Module):
         """The weight (out, in, k, k) and the style (batch, in)."""
         return self.weight[0] * self.scale, self.modulation(code)
 
-    def forward(self, x: Tensor, code: Tensor) -> Tensor:
+    def forward(self, x: Tensor, code: Tensor) -> tuple[Tensor, Tensor]:
+        """The output, and the factors (batch, out, 1, 1) that would demodulate it."""
         weight, style = self.scaled(code)
         energy = F.linear(style.square(), weight.square().sum((2, 3)))  # (batch, out)
-        x = x * style[:, :, None, None]
+        x = x.to(style.dtype) * style[:, :, None, None]
         if self.blur is None:
             x = F.conv2d(x, weight, padding=weight.shape[-1] // 2)
+        elif x.is_cuda:  # a GPU would rather do four times the products than one more pass
+            blurred = self.blur.whole(weight.transpose(0, 1))
+            x = F.conv_transpose2d(x, blurred, stride=2, padding=2)
         else:
             x = self.blur(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2))
-        return x * torch.rsqrt(energy + 1e-8)[:, :, None, None]
+        return x, torch.rsqrt(energy + 1e-8)[:, :, None, None]
 
 
 class StyledConv(nn.Module):
@@ -92,10 +103,11 @@ class StyledConv(nn.Module):
         self.activate = nn.ParameterDict({"bias": torch.zeros(outputs)})
 
     def forward(self, x: Tensor, code: Tensor, noise: Tensor) -> Tensor:
-        x = self.conv(x, code)
-        bias = self.activate["bias"].to(x.dtype)[:, None, None]
-        x = x + (self.noise["weight"] * noise).to(x.dtype) + bias
-        return F.leaky_relu(x, SLOPE) * GAIN
+        x, factors = self.conv(x, code)
+        # The gain goes into the small terms, since each pass over x costs as much as the product.
+        terms = factors, self.activate["bias"][:, None, None], self.noise["weight"] * noise
+        factors, bias, noise = ((GAIN * term).to(x.dtype) for term in terms)
+        return F.leaky_relu_(torch.addcmul(bias, x, factors).add_(noise), SLOPE)
 
 
 class ToRGB(nn.Module):
@@ -107,7 +119,9 @@ class ToRGB(nn.Module):
 
     def forward(self, x: Tensor, code: Tensor, coarser: Tensor | None = None) -> Tensor:
         weight, style = self.conv.scaled(code)  # modulated, but not demodulated
-        rgb = F.conv2d(x * style[:, :, None, None], weight).float() + self.bias
+        mixes = weight.flatten(1).T * style[:, :, None]  # (batch, in, 3)
+        rgb = (x.permute(0, 2, 3, 1).flatten(1, 2) @ mixes).unflatten(1, x.shape[2:])
+        rgb = rgb.permute(0, 3, 1, 2).float() + self.bias
         if self.upsample is None:
             return rgb
         with torch.autocast(x.device.type, enabled=False):  # the image is summed in float32

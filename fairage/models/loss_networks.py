@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from fairage.core.device import constant
 from fairage.core.labels import MAX_AGE
 from fairage.models import trunk
 from fairage.models.backbone import IMAGENET_MEAN, IMAGENET_SPREAD
@@ -80,7 +81,7 @@ class Lpips(nn.Module):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         mean, spread = (
-            images.new_tensor(v)[:, None, None] for v in (IMAGENET_MEAN, IMAGENET_SPREAD)
+            constant(v, images.device)[:, None, None] for v in (IMAGENET_MEAN, IMAGENET_SPREAD)
         )
         x, maps = (images - mean) / spread, []
         for position, conv in enumerate(self.features.values()):

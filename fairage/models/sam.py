@@ -17,7 +17,7 @@ from fairage.models.generator import Generator
 from fairage.models.guide import Guide
 from fairage.models.weights import load_model
 
-PIXELS_AT_ONCE = 32 * 64**2
+PIXELS_AT_ONCE, PIXELS_A_GPU_GIGABYTE = 32 * 64**2, 512**2
 
 
 class Style(NamedTuple):
@@ -30,7 +30,7 @@ class Style(NamedTuple):
     strength: float = 1.0
 
     def mixed_into(self, codes: Tensor) -> Tensor:
-        shares = codes.new_zeros(codes.shape[1], 1)
+        shares = codes.new_zeros(codes.shape[-2], 1)
         shares[list(self.rows)] = self.strength
         return codes.lerp(self.codes.to(codes.dtype), shares)
 
@@ -43,12 +43,19 @@ class Inversion(NamedTuple):
     redrawn: Tensor | None  # G(codes), if detail is carried over
     reading: Tensor | None  # the guide's
 
+    def repeated(self, times: int) -> "Inversion":
+        return Inversion(*(x if x is None else torch.cat([x] * times) for x in self))  # type: ignore[arg-type]
+
 
 class Aged(NamedTuple):
     images: Tensor  # at the input's size
     codes: Tensor
     drawn: Tensor  # G(codes), at the generator's size
     blend: Blend | None  # how the source was carried over, if it was
+
+    def part(self, rows: slice) -> "Aged":
+        blend = self.blend and Blend(*(maps[rows] for maps in self.blend))
+        return Aged(self.images[rows], self.codes[rows], self.drawn[rows], blend)
 
 
 class Sam(nn.Module):
@@ -80,7 +87,12 @@ class Sam(nn.Module):
 
     @property
     def faces_at_once(self) -> int:
-        return max(PIXELS_AT_ONCE // self.decoder.shape.size**2, 1)
+        """A CPU is fastest on what fits its cache, and a GPU on what keeps it busy."""
+        device, pixels = self.decoder.latent_avg.device, PIXELS_AT_ONCE
+        if device.type == "cuda":
+            gigabytes = torch.cuda.get_device_properties(device).total_memory >> 30
+            pixels = gigabytes * PIXELS_A_GPU_GIGABYTE
+        return max(pixels // self.decoder.shape.size**2, 1)
 
     def parts_fingerprint(self) -> str:
         """Tells one set of frozen parts from another, whichever files hold them."""

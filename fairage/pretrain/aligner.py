@@ -24,6 +24,8 @@ def train_aligner(faces: Faces, scenes: Tensor, schedule: Schedule, checkpoint: 
 
 
 class AlignerRecipe(Recipe):
+    replayable = False  # the size of its noise changes from step to step
+
     def __init__(self, training: Faces, scenes: Tensor) -> None:
         super().__init__()
         self.model = Aligner(AlignerShape())

@@ -16,11 +16,11 @@ from fairage.core.device import image_batches
 from fairage.core.errors import FairageError
 from fairage.core.settings import Settings
 from fairage.data.faces import Faces
-from fairage.models.backbone import Backbone, feature_distances, unit_features
-from fairage.models.discriminator import FEATURE_LAYER, Discriminator
+from fairage.models.backbone import Backbone, feature_distances
 from fairage.models.encoder import Encoder, EncoderShape, TrunkShape
 from fairage.models.generator import Generator, GeneratorShape
 from fairage.models.weights import channels_last
+from fairage.pretrain.adversary import Adversary
 from fairage.training.batches import Sampler, as_batch
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
@@ -30,7 +30,6 @@ VALIDATION_FACES = 128
 AVERAGED_FACES = 2048
 ADVERSARY_FROM_PROGRESS = 0.03  # before this there is no face to sharpen
 CODE_SCALE_WEIGHT = 0.1
-MAX_SHIFT_PIXELS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +40,14 @@ class AutoencoderSettings(Settings):
     adversarial_weight: float
     code_noise: float  # against codes of unit variance; keeps the space between faces smooth
     schedule: Schedule
+    # Faces of no one, as a share of the batch, that the discriminator must believe too. Balancing
+    # and aging both draw from codes that no photograph has.
+    imagined_share: float = 0
 
     def __post_init__(self) -> None:
-        self.require_not_negative("perceptual_weight", "adversarial_weight", "code_noise")
+        self.require_not_negative(
+            "perceptual_weight", "adversarial_weight", "code_noise", "imagined_share"
+        )
         if not self.generator.conditional:
             raise ValueError("the generator must be conditional: balancing draws faces by label")
         if self.encoder.head != "pooled":
@@ -74,6 +78,8 @@ def train_autoencoder(
 
 
 class AutoencoderRecipe(Recipe):
+    turning_points = (ADVERSARY_FROM_PROGRESS,)
+
     def __init__(
         self, settings: AutoencoderSettings, backbone: Backbone, training: Faces, validation: Faces
     ) -> None:
@@ -88,8 +94,7 @@ class AutoencoderRecipe(Recipe):
             trunk=settings.encoder, size=shape.size, rows=shape.rows, style_dim=shape.style_dim
         )
         self.encoder = channels_last(Encoder(encoder_shape))
-        self.discriminator = channels_last(Discriminator())
-        self.backbone = backbone
+        self.adversary = Adversary(backbone)
         # The generator must draw every age. Race is left as the data has it, so that the
         # frozen parts do none of the fair arm's work.
         self.sampler = Sampler(training, balance_by=("age_band",), full_cell=len(training) // 12)
@@ -97,47 +102,39 @@ class AutoencoderRecipe(Recipe):
 
     def optimisers(self, rate: float) -> list[Optimizer]:
         autoencoder = optimisers(nn.ModuleList([self.generator, self.encoder]), rate)
-        return autoencoder + optimisers(self.discriminator, rate, momentum=0.5)
+        return autoencoder + optimisers(self.adversary, rate, momentum=0.5)
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         real = self.sampler.draw(batch_size).images
         codes = self.encoder(real)
-        drawn = self.generator(codes + self.settings.code_noise * torch.randn_like(codes[:, :1]))
+        adversarial = progress >= ADVERSARY_FROM_PROGRESS
+        imagined = _like(
+            codes.detach(), round(adversarial * self.settings.imagined_share * batch_size)
+        )
+        noisy = torch.cat([codes, imagined])
+        drawn = self.generator(noisy + self.settings.code_noise * torch.randn_like(noisy[:, :1]))
         losses = {
-            "pixel": F.l1_loss(drawn, real),
+            "pixel": F.l1_loss(drawn[:batch_size], real),
             "code_scale": CODE_SCALE_WEIGHT * (codes[:, 0].square().mean() - 1).square(),
         }
-        # One random shift for both, so that the strides of the critics leave no grid.
-        right, down = torch.randint(-MAX_SHIFT_PIXELS, MAX_SHIFT_PIXELS + 1, (2,)).tolist()
-        real, drawn = (F.pad(x, (right, -right, down, -down)) for x in (real, drawn))
-        real_features, drawn_features = (unit_features(self.backbone, x) for x in (real, drawn))
-        distances = [d.mean() for d in feature_distances(real_features, drawn_features)]
+        real_view, drawn_view = self.adversary.views(real, drawn)
+        redrawn = [x[:batch_size] for x in drawn_view.features]
+        distances = [d.mean() for d in feature_distances(real_view.features, redrawn)]
         losses["perceptual"] = self.settings.perceptual_weight * torch.stack(distances).sum()
-        if progress >= ADVERSARY_FROM_PROGRESS:
-            losses |= self._adversarial_losses(
-                real, drawn, real_features[FEATURE_LAYER], drawn_features[FEATURE_LAYER]
-            )
+        if adversarial:
+            unconvincing, losses["discriminator"] = self.adversary.losses(real_view, drawn_view)
+            losses["adversarial"] = self.settings.adversarial_weight * unconvincing
         return losses
-
-    def _adversarial_losses(
-        self, real: Tensor, drawn: Tensor, real_features: Tensor, drawn_features: Tensor
-    ) -> dict[str, Tensor]:
-        """The non-saturating GAN loss. Each side's term reaches only that side's weights."""
-        both = self.discriminator(
-            torch.cat([real, drawn.detach()]), torch.cat([real_features, drawn_features.detach()])
-        )
-        count = len(real)
-        errors = [F.softplus(-x[:count]).mean() + F.softplus(x[count:]).mean() for x in both]
-        frozen = {name: weight.detach() for name, weight in self.discriminator.named_parameters()}
-        opinions = torch.func.functional_call(self.discriminator, frozen, (drawn, drawn_features))
-        unconvincing = torch.stack([F.softplus(-x).mean() for x in opinions]).mean()
-        return {
-            "adversarial": self.settings.adversarial_weight * unconvincing,
-            "discriminator": torch.stack(errors).mean(),
-        }
 
     def validate(self) -> dict[str, float]:
         drawn = self.generator.eval()(self.encoder.eval()(self.validation))
         self.generator.train()
         self.encoder.train()
         return {"pixel_error": F.l1_loss(drawn, self.validation).item()}
+
+
+def _like(codes: Tensor, count: int) -> Tensor:
+    """New codes from a Gaussian with the mean and the covariance of these."""
+    mean = codes.mean(dim=0)
+    shares = torch.randn(count, len(codes), device=codes.device) / len(codes) ** 0.5
+    return mean + torch.einsum("nk,krd->nrd", shares, codes - mean)

@@ -20,7 +20,7 @@ from fairage.models.classifier import (
     Verdict,
 )
 from fairage.models.weights import channels_last
-from fairage.training.batches import Batch, Sampler, as_batch, jittered
+from fairage.training.batches import Batch, Sampler, age_bands, as_batch, jittered
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
 
@@ -52,9 +52,14 @@ def training_share(faces: Faces, role: Role) -> Faces:
 
 
 def train_classifier(
-    faces: Faces, role: Role, settings: ClassifierSettings, backbone: str, checkpoint: Path
+    faces: Faces,
+    role: Role,
+    settings: ClassifierSettings,
+    backbone: str,
+    checkpoint: Path,
+    alone: bool = False,
 ) -> tuple[Classifier, Curves]:
-    """The curves are the first network's."""
+    """`alone`, it has the whole training split. The curves are the first network's."""
 
     def network(own: NetworkSettings, file: Path) -> tuple[Classifier, Curves]:
         torch.manual_seed(own.schedule.seed)
@@ -65,7 +70,7 @@ def train_classifier(
             model.trunk.load_imagenet(backbone)
         if isinstance(model.trunk, ConvNext):
             model.trunk.load_imagenet(own.convnext)
-        return _trained(model, faces, role, own.schedule, file)
+        return _trained(model, faces, role, own.schedule, file, alone)
 
     model, curves = network(settings, checkpoint)
     if settings.second:
@@ -95,10 +100,16 @@ def adapt_classifier(
 
 
 def _trained(
-    model: Classifier, faces: Faces, role: Role, schedule: Schedule, checkpoint: Path
+    model: Classifier,
+    faces: Faces,
+    role: Role,
+    schedule: Schedule,
+    checkpoint: Path,
+    alone: bool = False,
 ) -> tuple[Classifier, Curves]:
     validation = faces.split("validation", at_most=VALIDATION_FACES)
-    recipe = ClassifierRecipe(channels_last(model), training_share(faces, role), validation)
+    training = faces.split("train") if alone else training_share(faces, role)
+    recipe = ClassifierRecipe(channels_last(model), training, validation)
     curves = train(recipe, schedule, checkpoint, role)
     return model.eval(), curves
 
@@ -114,7 +125,7 @@ class ClassifierRecipe(Recipe):
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         batch = self.sampler.draw(batch_size)
-        odds = self.race_odds[_bands(batch.age_years)]
+        odds = self.race_odds[age_bands(batch.age_years)]
         verdicts = self.model.each(_augmented(batch.images))
         each = [_losses(v._replace(race_logits=v.race_logits + odds), batch) for v in verdicts]
         return {name: torch.stack([terms[name] for terms in each]).sum() for name in each[0]}
@@ -129,10 +140,6 @@ class ClassifierRecipe(Recipe):
         }
 
 
-def _bands(age_years: Tensor) -> Tensor:
-    return torch.bucketize(age_years, age_years.new_tensor(AGE_BAND_STARTS[1:]), right=True)
-
-
 def _race_odds_at_age(sampler: Sampler, races: int) -> Tensor:
     """(age bands, races): the log of how much more often each race is drawn at that age.
 
@@ -142,7 +149,7 @@ def _race_odds_at_age(sampler: Sampler, races: int) -> Tensor:
     race, _, age_years = sampler.labels
     drawn = torch.full((len(AGE_BAND_STARTS), races), RAREST_CELL, device=race.device)
     shares = (sampler.weights / sampler.weights.sum()).float()
-    drawn.index_put_((_bands(age_years), race), shares, accumulate=True)
+    drawn.index_put_((age_bands(age_years), race), shares, accumulate=True)
     return (drawn / drawn.sum(dim=1, keepdim=True)).log() - (drawn.sum(dim=0) / drawn.sum()).log()
 
 

@@ -16,7 +16,7 @@ from fairage.core.labels import MAX_AGE
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
-from fairage.models.generator import AGE_KNOTS, Generator
+from fairage.models.generator import AGE_KNOTS, Generator, condition
 from fairage.training.batches import Sampler, jittered
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
@@ -45,6 +45,8 @@ def train_mapping(
 
 
 class MappingRecipe(Recipe):
+    turning_points = (GUIDED_FROM_PROGRESS,)
+
     def __init__(
         self, training: Faces, generator: Generator, encoder: Encoder, teacher: Classifier
     ) -> None:
@@ -54,20 +56,26 @@ class MappingRecipe(Recipe):
         with torch.no_grad(), mixed_precision(generator.latent_avg.device):
             offsets = torch.cat([encoder(x).mean(1) for x in image_batches(training.pixels)])
         codes = offsets + generator.latent_avg.mean(0)
-        self.coefficients, self.root = _gaussian_fit(
-            codes, generator.condition(*self.sampler.labels)
-        )
+        self.coefficients, self.root = _gaussian_fit(codes, self._told(*self.sampler.labels)[1])
+
+    def _told(self, *labels: Tensor) -> tuple[Tensor | None, Tensor]:
+        """What the mapping network is told of the labels, and what the mean code is linear in."""
+        if not self.generator.shape.conditional:
+            return None, torch.ones_like(labels[-1])[:, None]
+        told = condition(self.generator.shape.races, *labels)
+        groups, ages = told.tensor_split([-AGE_KNOTS], dim=1)
+        return told, torch.cat([told, (groups[:, :, None] * ages[:, None]).flatten(1)], dim=1)
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         # Each label comes from another face, so that even an empty cell is taught.
         race, gender, age_years = (x[self.sampler.rows(batch_size)] for x in self.sampler.labels)
-        labels = self.generator.condition(race, gender, age_years)
+        labels, design = self._told(race, gender, age_years)
         dim = len(self.root)
         z = F.normalize(torch.randn(batch_size, dim, device=self.root.device), dim=1) * dim**0.5
         codes = self.generator.map(z, labels)
-        fitted = _with_interactions(labels) @ self.coefficients + z @ self.root
+        fitted = design @ self.coefficients + z @ self.root
         losses = {"code": F.mse_loss(codes[:, 0], fitted)}
-        if progress >= GUIDED_FROM_PROGRESS:
+        if progress >= GUIDED_FROM_PROGRESS and labels is not None:
             losses |= self._guidance(*(x[:GUIDED_FACES] for x in (codes, race, gender, age_years)))
         return losses
 
@@ -84,15 +92,9 @@ class MappingRecipe(Recipe):
         return {"group": GROUP_WEIGHT * torch.stack(doubts).sum(), "age": AGE_WEIGHT * age_error}
 
 
-def _with_interactions(labels: Tensor) -> Tensor:
-    """The labels, and the products of the age basis with race and with gender."""
-    groups, ages = labels.tensor_split([-AGE_KNOTS], dim=1)
-    return torch.cat([labels, (groups[:, :, None] * ages[:, None]).flatten(1)], dim=1)
-
-
-def _gaussian_fit(codes: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Coefficients from labels to the mean code, and the square root of the rest's covariance."""
-    design = _with_interactions(labels).double()
+def _gaussian_fit(codes: Tensor, design: Tensor) -> tuple[Tensor, Tensor]:
+    """Coefficients from the design to the mean code, and the square root of the rest's covariance."""
+    design = design.double()
     ridge = RIDGE * torch.eye(design.shape[1], device=design.device)
     coefficients = torch.linalg.solve(design.T @ design + ridge, design.T @ codes.double())
     variances, directions = torch.linalg.eigh((codes - design @ coefficients).T.cov())

@@ -14,6 +14,7 @@ from fairage.train.likeness import Likeness, face_crop
 from fairage.train.teachers import AGE, Opinion
 
 TONE_PATCHES = 4  # a side
+BROW_ROWS, BROW_COLUMNS = (0.02, 0.26), (0.43, 0.57)  # between the brows, in the models' own crop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,7 @@ class LossWeights(Settings):
     cycle: float
     aging_absolute: float = 0  # the squared gap alone lets a small gap be
     tone: float = 0  # holds the mean colour of large patches
+    brow: float = 0  # holds the colour between the brows, where teachers reward a painted bindi
     realism: float = 0  # the critic's, which the recipe adds
 
     def __post_init__(self) -> None:
@@ -49,6 +51,11 @@ class Seen(NamedTuple):
     def first(self, count: int) -> "Seen":
         opinions = [o._replace(values=o.values[:count]) for o in self.opinions]
         return Seen(self.images[:count], [x[:count] for x in self.features], opinions)
+
+
+def _between_brows(images: Tensor) -> Tensor:
+    top, bottom, left, right = (share * images.shape[-1] for share in (*BROW_ROWS, *BROW_COLUMNS))
+    return images[..., int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
 
 
 def sam_losses(
@@ -75,5 +82,6 @@ def sam_losses(
         "aging": age_errors.square().mean(),
         "aging_absolute": age_errors.abs().mean(),
         "tone": F.adaptive_avg_pool2d(change, TONE_PATCHES).square().mean(),
+        "brow": _between_brows(change).var(dim=(2, 3), correction=0).mean(),
     }
     return {name: w * term for name, term in terms.items() if (w := getattr(weights, name))}

@@ -56,5 +56,6 @@ def _rivals_gains(
     if WHITE in classes:
         white = classes.index(WHITE)
         weights *= MINOR_RIVAL
-        weights[white], weights[:, white] = RIVAL_OF_WHITE, 1
+        weights[white].fill_(RIVAL_OF_WHITE)
+        weights[:, white].fill_(1)
     return (gains * weights[labels]).sum(dim=1).mean()

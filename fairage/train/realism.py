@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fairage.data.faces import Faces
-from fairage.models.discriminator import FEATURE_GAIN, patch_network
+from fairage.models.discriminator import FEATURE_GAIN, mistakes, patch_network, without_learning
 from fairage.models.generator import AGE_KNOTS, age_basis
 from fairage.train.likeness import Likeness
 from fairage.training.batches import Sampler
@@ -56,10 +56,6 @@ class Realism(nn.Module):
             real_maps = self.likeness.critic_maps(self.likeness.features(real.images))
         doubted = self.critic(real_maps, real.age_years)
         believed = self.critic([x.detach() for x in maps], target_years)
-        frozen = {name: weight.detach() for name, weight in self.critic.named_parameters()}
-        opinions = torch.func.functional_call(self.critic, frozen, (maps, target_years))
-        return _mistakes(opinions, real=True), _mistakes(doubted, True) + _mistakes(believed, False)
-
-
-def _mistakes(logits: list[Tensor], real: bool) -> Tensor:
-    return torch.stack([F.softplus(-x if real else x).mean() for x in logits]).sum()
+        opinions = without_learning(self.critic, maps, target_years)
+        errors = mistakes(doubted, real=True) + mistakes(believed, real=False)
+        return mistakes(opinions, real=True).sum(), errors.sum()

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from fairage.core.device import constant
 from fairage.core.labels import GENDERS, RACES
 from fairage.models.classifier import Classifier
 from fairage.models.deepface_networks import LABEL_OF_OUTPUT, DeepFaceNetwork
@@ -51,14 +52,15 @@ def deepface_teacher(network: DeepFaceNetwork) -> Teacher:
     attribute, labels = network.attribute, LABEL_OF_OUTPUT.get(network.attribute, ())
     own_order: Mapping[str, tuple[str, ...]] = {"race": RACES, "gender": GENDERS}
     classes = own_order.get(attribute, labels)
-    outputs = [[i for i, label in enumerate(labels) if label == name] for name in classes]
+    outputs = [tuple(i for i, label in enumerate(labels) if label == name) for name in classes]
 
     def opinions(images: Tensor) -> list[Opinion]:
         logits = network(images)
         if attribute == AGE:
             years = torch.arange(logits.shape[1], device=logits.device)
             return [Opinion(AGE, (logits.softmax(dim=1) * years).sum(dim=1))]
-        merged = torch.stack([logits[:, columns].logsumexp(dim=1) for columns in outputs], dim=1)
+        parts = (logits[:, constant(columns, logits.device)] for columns in outputs)
+        merged = torch.stack([part.logsumexp(dim=1) for part in parts], dim=1)
         return [Opinion(attribute, merged, classes)]
 
     return opinions

@@ -9,9 +9,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fairage.core.device import best_device, to_images
+from fairage.core.device import best_device, constant, to_images
 from fairage.core.errors import FairageError
-from fairage.core.labels import GENDERS, MAX_AGE
+from fairage.core.labels import AGE_BAND_STARTS, GENDERS, MAX_AGE
 from fairage.data.faces import Faces, label_years
 
 
@@ -20,6 +20,12 @@ class Batch(NamedTuple):
     race: Tensor  # positions in the faces' `races`
     gender: Tensor  # positions in GENDERS
     age_years: Tensor
+
+
+def age_bands(age_years: Tensor) -> Tensor:
+    """Positions in AGE_BANDS."""
+    starts = constant(AGE_BAND_STARTS[1:], age_years.device).to(age_years.dtype)
+    return torch.bucketize(age_years, starts, right=True)
 
 
 def label_tensors(table: pd.DataFrame, races: Sequence[str]) -> tuple[Tensor, Tensor, Tensor]:
@@ -55,7 +61,9 @@ class Sampler:
         self.labels = label_tensors(faces.table, faces.races)
 
     def rows(self, count: int) -> Tensor:
-        return torch.multinomial(self.weights, count, replacement=True)
+        ends = self.weights.cumsum(0)
+        places = ends[-1] * torch.rand(count, dtype=ends.dtype, device=ends.device)
+        return torch.searchsorted(ends, places)
 
     def draw(self, count: int) -> Batch:
         rows = self.rows(count)

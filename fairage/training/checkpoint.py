@@ -32,7 +32,10 @@ def load_checkpoint(
     for key, value in tensors.items():
         index, position, name = key.split("/")
         weight = weights[int(index)][int(position)]
-        # Moments take their weight's device and memory layout; step counts stay on the CPU.
-        restored = torch.empty_like(weight).copy_(value) if value.ndim else value
-        optimisers[int(index)].state[weight][name] = restored
+        optimiser = optimisers[int(index)]
+        if value.ndim:  # a moment, which takes its weight's device and memory layout
+            value = torch.empty_like(weight).copy_(value)
+        elif optimiser.defaults.get("capturable"):  # a step count
+            value = value.to(weight.device)
+        optimiser.state[weight][name] = value
     return about["step"], about["curves"]

@@ -2,12 +2,15 @@
 
 import time
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import get_total_norm
 from torch.optim import Optimizer
 from tqdm import tqdm
 
@@ -16,6 +19,7 @@ from fairage.core.errors import FairageError
 from fairage.core.settings import Settings
 from fairage.training.checkpoint import Curves, load_checkpoint, save_checkpoint
 from fairage.training.optimiser import optimisers
+from fairage.training.step import Losses, Step, fastest_step
 
 CURVE_POINTS = 40
 VALIDATE_EVERY_POINTS = 5
@@ -40,14 +44,20 @@ class Schedule(Settings):
 class Recipe(nn.Module, ABC):
     """What to train. All that changes between steps must be in its state dict.
 
-    Draw randomness from torch's global generator: the loop seeds it anew at each step.
+    Draw randomness from torch's global generator: the loop seeds it anew at each step. A GPU
+    replays a recording of `losses`, which must therefore do all its work on the device.
     """
 
+    replayable = True
+    turning_points: tuple[float, ...] = ()  # of progress, from which `losses` does other work
     keeps_its_rate = False  # for an optimiser that needs no warming up and cooling down
 
     @abstractmethod
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         """Weighted terms for one fresh batch, whose sum is minimised. `progress` is in [0, 1)."""
+
+    def prepare(self, steps_done: int, batch_size: int) -> None:
+        """Work before a step that cannot be replayed. It may change tensors only in place."""
 
     def optimisers(self, rate: float) -> list[Optimizer]:
         return optimisers(self, rate)
@@ -62,27 +72,23 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
     device = best_device()
     recipe.to(device)
     steppers = recipe.optimisers(schedule.learning_rate)
-    peak_rates = [(group, group["lr"]) for stepper in steppers for group in stepper.param_groups]
+    rates = [group["lr"] for stepper in steppers for group in stepper.param_groups]
+    peak_rates = [] if recipe.keeps_its_rate else [(rate, float(rate)) for rate in rates]
     done, curves = load_checkpoint(checkpoint, recipe, steppers) if checkpoint.exists() else (0, [])
     point_steps = sorted({-(-schedule.steps * k // CURVE_POINTS) for k in range(CURVE_POINTS + 1)})
     saved_at = time.monotonic()
-    recent: dict[str, list[Tensor]] = defaultdict(list)
+    take_step = (fastest_step if recipe.replayable else Step)(steppers)
+    recent: list[Losses] = []
     steps = range(done + 1, schedule.steps + 1)
     bar = tqdm(steps, title, total=schedule.steps, initial=done, unit="step", mininterval=2)
     for step in bar:
         torch.manual_seed(schedule.seed * 1_000_003 + step)
-        for group, peak in peak_rates:
-            group["lr"] = (
-                peak if recipe.keeps_its_rate else peak * _rate_factor(step, schedule.steps)
-            )
-        with mixed_precision(device):
-            losses = recipe.losses(schedule.batch_size, (step - 1) / schedule.steps)
-        torch.stack([loss.float() for loss in losses.values()]).sum().backward()
-        for stepper in steppers:
-            stepper.step()
-            stepper.zero_grad()
-        for name, loss in losses.items():
-            recent[name].append(loss.detach().float())
+        for rate, peak in peak_rates:
+            rate.fill_(peak * _rate_factor(step, schedule.steps))
+        recipe.prepare(step - 1, schedule.batch_size)
+        progress = (step - 1) / schedule.steps
+        terms = partial(recipe.losses, schedule.batch_size, progress)
+        recent.append(take_step(terms, bisect_right(recipe.turning_points, progress)))
         # Losses reach the host only at these points, so a GPU never waits in between.
         if step in point_steps:
             _record(curves, step, recent, recipe, title)
@@ -93,6 +99,7 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
             if time.monotonic() - saved_at >= CHECKPOINT_EVERY_SECONDS:
                 save_checkpoint(checkpoint, recipe, steppers, step, curves)
                 saved_at = time.monotonic()
+    recipe.zero_grad()
     return curves
 
 
@@ -103,18 +110,20 @@ def _rate_factor(step: int, steps: int) -> float:
     return min(rising, 1.0, falling)
 
 
-def _record(
-    curves: Curves, step: int, recent: dict[str, list[Tensor]], recipe: Recipe, title: str
-) -> None:
+def _record(curves: Curves, step: int, recent: list[Losses], recipe: Recipe, title: str) -> None:
     """Move the recent losses into a point of the curves, or stop if training has diverged."""
-    history = {name: torch.stack(values) for name, values in recent.items()}
+    by_name: dict[str, list[float]] = defaultdict(list)
+    on_host = iter(torch.cat([values for _, values in recent]).tolist())
+    for name in (name for names, _ in recent for name in names):
+        by_name[name].append(next(on_host))
+    history = {name: torch.tensor(values) for name, values in by_name.items()}
     recent.clear()
     failures = [
         (step - int((~values.isfinite()).flip(0).nonzero().max()), f"the {name} loss")
         for name, values in history.items()
         if not values.isfinite().all()
     ]
-    if not failures and not all(weight.isfinite().all() for weight in recipe.parameters()):
+    if not failures and not get_total_norm(recipe.parameters()).isfinite():
         failures = [(step, "a weight")]
     if failures:
         first_step, what = min(failures)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Adam, Optimizer
 
-from fairage.core.device import mixed_precision
+from fairage.core.device import best_device, mixed_precision
 
 ADAM_UPDATE_RMS = 0.2  # Muon's steps are scaled to Adam's usual size, so one rate serves both
 SMALLEST_MATRIX_SIDE = 24
@@ -26,45 +26,57 @@ def optimisers(module: nn.Module, rate: float, momentum: float = 0.9) -> list[Op
         for name, weight in layer.named_parameters(recurse=False):
             if weight.requires_grad:
                 scale = getattr(layer, "scale" if name == "weight" else "lr_multiplier", 1.0)
-                wide = name == "weight" and min(_matrix(weight).shape) >= SMALLEST_MATRIX_SIDE
+                wide = name == "weight" and min(_matrix_shape(weight)) >= SMALLEST_MATRIX_SIDE
                 (matrices if wide else others)[rate / scale].append(weight)
 
     def groups(by_rate: dict[float, list[nn.Parameter]]) -> list[dict[str, Any]]:
-        return [{"params": weights, "lr": lr} for lr, weights in by_rate.items()]
+        # A rate is a tensor, which the loop changes in place: a CUDA graph would freeze a number.
+        return [
+            {"params": w, "lr": torch.tensor(lr, device=w[0].device)} for lr, w in by_rate.items()
+        ]
 
-    adam = Adam(groups(others), betas=(momentum, 0.99), foreach=True)
-    return [adam, Muon(groups(matrices), {"momentum": momentum})] if matrices else [adam]
+    on_gpu = best_device().type == "cuda"
+    adam = Adam(groups(others), betas=(momentum, 0.99), fused=True, capturable=on_gpu)
+    defaults = {"momentum": momentum, "capturable": on_gpu}
+    return [adam, Muon(groups(matrices), defaults)] if matrices else [adam]
 
 
 class Muon(Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
+            by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
             for weight in group["params"]:
-                if weight.grad is None:
-                    continue
-                if not self.state[weight]:
-                    self.state[weight]["average"] = torch.zeros_like(weight)
-                average = self.state[weight]["average"].lerp_(weight.grad, 1 - group["momentum"])
-                ahead = _matrix(weight.grad.lerp(average, group["momentum"]))  # Nesterov
-                with mixed_precision(weight.device):
-                    update = orthogonalised(ahead)
-                size = group["lr"] * ADAM_UPDATE_RMS * max(update.shape) ** 0.5
-                weight.add_(update.reshape(weight.shape), alpha=-size)
+                if weight.grad is not None:
+                    by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():
+                self._step_together(weights, group["lr"], group["momentum"])
+
+    def _step_together(self, weights: list[Any], rate: Tensor, momentum: float) -> None:
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight]["average"] = torch.zeros_like(weight)
+        averages, gradients = [self.state[w]["average"] for w in weights], [w.grad for w in weights]
+        torch._foreach_lerp_(averages, gradients, 1 - momentum)
+        ahead = torch.stack(torch._foreach_lerp(gradients, averages, momentum))  # Nesterov
+        with mixed_precision(ahead.device):
+            updates = orthogonalised(ahead.reshape(len(weights), _matrix_shape(weights[0])[0], -1))
+        size = rate * (ADAM_UPDATE_RMS * max(updates.shape[1:]) ** 0.5)
+        torch._foreach_sub_(weights, (size * updates.float()).reshape(ahead.shape).unbind())
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """Bring every singular value near 1, keeping the singular vectors."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Bring every singular value of (n, rows, columns) near 1, keeping the singular vectors."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT).mT
     a, b, c = _NEWTON_SCHULZ
-    x = matrix / (matrix.norm() + 1e-12)
+    x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 
 
-def _matrix(weight: Tensor) -> Tensor:
+def _matrix_shape(weight: Tensor) -> tuple[int, int]:
     rows = weight.shape[1 if weight.ndim == 5 else 0]  # modulated weights have a leading 1
-    return weight.reshape(rows, -1)
+    return rows, weight.numel() // rows
