@@ -4,6 +4,7 @@ import ctypes
 import functools
 import platform
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 import numpy as np
 import numpy.typing as npt
@@ -29,6 +30,11 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16 if native else None, enabled=native)
+
+
+def full_precision() -> AbstractContextManager[None]:
+    """Left to itself, a GPU rounds the inputs of a float32 convolution to 10 bits."""
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
 
 
 @functools.cache

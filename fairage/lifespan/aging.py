@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from fairage.core.device import image_batches, mixed_precision, to_pixels
+from fairage.core.device import full_precision, image_batches, mixed_precision, to_pixels
 from fairage.core.labels import require_target_ages
 from fairage.core.pixels import Pixels
 from fairage.core.settings import Settings
@@ -44,7 +44,7 @@ def lifespan(
 
     @contextmanager
     def inference() -> Iterator[None]:  # left before each yield, as the caller runs in between
-        with torch.no_grad(), nullcontext() if float32 else mixed_precision(images.device):
+        with torch.no_grad(), full_precision() if float32 else mixed_precision(images.device):
             yield
 
     def in_batches(every: Sequence[float]) -> Iterator[Sequence[float]]:

@@ -9,6 +9,7 @@ from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from fairage.core.device import best_device
 from fairage.core.errors import FairageError
 from fairage.models.weights import channels_last
 
@@ -95,7 +96,7 @@ def frozen_backbone(source: str) -> Backbone:
     backbone.load_imagenet(source)
     # Max pooling sends gradient to one pixel in four, which prints a grid on the faces.
     backbone.resnet.maxpool = nn.AvgPool2d(3, stride=2, padding=1)
-    return channels_last(backbone).eval().requires_grad_(False)
+    return channels_last(backbone).to(best_device()).eval().requires_grad_(False)
 
 
 def unit_features(backbone: Backbone, images: Tensor) -> list[Tensor]:

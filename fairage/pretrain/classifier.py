@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fairage.core.labels import AGE_BAND_STARTS, MAX_AGE
+from fairage.core.labels import AGE_BAND_STARTS, GENDERS, MAX_AGE
 from fairage.core.settings import Settings
 from fairage.data.faces import Faces
 from fairage.models.backbone import CONVNEXT_REPOSITORY, ConvNext
@@ -120,14 +120,16 @@ class ClassifierRecipe(Recipe):
         self.model = model
         # Unbalanced, it would learn that old means white, and pass that on or excuse it.
         self.sampler = Sampler(training, balance_by=("race", "age_band"), full_cell=150)
-        self.race_odds = _race_odds_at_age(self.sampler, len(training.races))
+        race, gender, age_years = self.sampler.labels
+        races, bands = len(training.races), len(AGE_BAND_STARTS)
+        self.race_odds = _odds(self.sampler, (age_bands(age_years), race), (bands, races))
+        self.gender_odds = _odds(self.sampler, (race, gender), (races, len(GENDERS)))
         self.validation = as_batch(validation)
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
         batch = self.sampler.draw(batch_size)
-        odds = self.race_odds[age_bands(batch.age_years)]
-        verdicts = self.model.each(_augmented(batch.images))
-        each = [_losses(v._replace(race_logits=v.race_logits + odds), batch) for v in verdicts]
+        odds = self.race_odds[age_bands(batch.age_years)], self.gender_odds[batch.race]
+        each = [_losses(v, batch, *odds) for v in self.model.each(_augmented(batch.images))]
         return {name: torch.stack([terms[name] for terms in each]).sum() for name in each[0]}
 
     def validate(self) -> dict[str, float]:
@@ -140,23 +142,21 @@ class ClassifierRecipe(Recipe):
         }
 
 
-def _race_odds_at_age(sampler: Sampler, races: int) -> Tensor:
-    """(age bands, races): the log of how much more often each race is drawn at that age.
+def _odds(sampler: Sampler, cells: tuple[Tensor, Tensor], shape: tuple[int, int]) -> Tensor:
+    """The log of how much more often each class (a column) is drawn within each group (a row).
 
     Cells of a handful of faces cannot be balanced by drawing. Added to the logits in training,
     this explains their rarity, so the network need not (Menon et al. 2021).
     """
-    race, _, age_years = sampler.labels
-    drawn = torch.full((len(AGE_BAND_STARTS), races), RAREST_CELL, device=race.device)
-    shares = (sampler.weights / sampler.weights.sum()).float()
-    drawn.index_put_((age_bands(age_years), race), shares, accumulate=True)
+    drawn = torch.full(shape, RAREST_CELL, device=sampler.weights.device)
+    drawn.index_put_(cells, (sampler.weights / sampler.weights.sum()).float(), accumulate=True)
     return (drawn / drawn.sum(dim=1, keepdim=True)).log() - (drawn.sum(dim=0) / drawn.sum()).log()
 
 
-def _losses(verdict: Verdict, batch: Batch) -> dict[str, Tensor]:
+def _losses(verdict: Verdict, batch: Batch, race_odds: Tensor, gender_odds: Tensor) -> dict[str, Tensor]:
     return {
-        "race": F.cross_entropy(verdict.race_logits, batch.race, label_smoothing=0.05),
-        "gender": 0.5 * F.cross_entropy(verdict.gender_logits, batch.gender),
+        "race": F.cross_entropy(verdict.race_logits + race_odds, batch.race, label_smoothing=0.05),
+        "gender": 0.5 * F.cross_entropy(verdict.gender_logits + gender_odds, batch.gender),
         "age_class": F.cross_entropy(verdict.age_logits, _soft_ages(batch.age_years)),
         "age_years": 0.05 * F.l1_loss(verdict.age_years, batch.age_years),
     }
