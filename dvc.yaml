@@ -10,7 +10,9 @@ stages:
     deps: [
       # code
       tasks/arm.py, tasks/check.py, tasks/paths.py, tasks/pinned.py, tasks/reporting.py,
-      tasks/resume.py, tasks/stage.py, fairage/balance, fairage/core/deepface_models.py,
+      tasks/resume.py, tasks/stage.py, fairage/balance/draw.py, fairage/balance/fill.py,
+      fairage/balance/painter.py, fairage/balance/top_up.py, fairage/contest/network.py,
+      fairage/contest/settings.py, fairage/contest/split.py, fairage/core/deepface_models.py,
       fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
       fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
       fairage/core/settings.py, fairage/core/shipped.py, fairage/core/storage.py,
@@ -22,12 +24,14 @@ stages:
       fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
       fairage/fairness/intervals.py, fairage/fairness/limits.py, fairage/fairness/metrics.py,
       fairage/fairness/table.py, fairage/lifespan/aging.py, fairage/models,
-      fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/profile/counts.py,
+      fairage/pretrain/adversary.py, fairage/pretrain/autoencoder.py,
+      fairage/pretrain/classifier.py, fairage/pretrain/mapping.py, fairage/profile/counts.py,
       fairage/profile/settings.py, fairage/profile/skin_tone.py, fairage/study/settings.py,
       fairage/train, fairage/training,
     ]
     outs:
       - artifacts/checked.json
+      - artifacts/sections/balance_study.json
       - artifacts/sections/profile.json
       - artifacts/sections/report.json
       - artifacts/sections/study.json
@@ -121,8 +125,9 @@ stages:
       fairage/models/generator.py, fairage/models/guide.py, fairage/models/layers.py,
       fairage/models/loss_networks.py, fairage/models/official.py,
       fairage/models/old_checkpoints.py, fairage/models/sam.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/pretrain/autoencoder.py, fairage/training/batches.py,
-      fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
+      fairage/models/weights.py, fairage/pretrain/adversary.py, fairage/pretrain/autoencoder.py,
+      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
+      fairage/training/optimiser.py, fairage/training/step.py,
     ]
     outs:
       - artifacts/frozen/synthesis.safetensors
@@ -143,7 +148,7 @@ stages:
       fairage/models/classifier.py, fairage/models/encoder.py, fairage/models/generator.py,
       fairage/models/layers.py, fairage/models/trunk.py, fairage/models/weights.py,
       fairage/pretrain/mapping.py, fairage/training/batches.py, fairage/training/checkpoint.py,
-      fairage/training/loop.py, fairage/training/optimiser.py,
+      fairage/training/loop.py, fairage/training/optimiser.py, fairage/training/step.py,
     ]
     outs:
       - artifacts/frozen/generator.safetensors
@@ -164,6 +169,7 @@ stages:
         fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
         fairage/models/weights.py, fairage/pretrain/classifier.py, fairage/training/batches.py,
         fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
+        fairage/training/step.py,
       ]
       outs:
         - artifacts/frozen/${item}.safetensors
@@ -175,7 +181,8 @@ stages:
       artifacts/data/real.parquet, artifacts/frozen/generator.safetensors,
       artifacts/frozen/teacher.safetensors,
       # code
-      tasks/balance.py, tasks/paths.py, tasks/stage.py, fairage/balance, fairage/core/device.py,
+      tasks/balance.py, tasks/paths.py, tasks/stage.py, fairage/balance/draw.py,
+      fairage/balance/fill.py, fairage/balance/top_up.py, fairage/core/device.py,
       fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
       fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
       fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
@@ -290,7 +297,7 @@ stages:
       artifacts/frozen, artifacts/judged_sources.parquet, artifacts/kid_reference.parquet,
       # code
       tasks/arm.py, tasks/evaluate.py, tasks/lifespan.py, tasks/paths.py, tasks/pinned.py,
-      tasks/resume.py, tasks/stage.py, tasks/study_pool.py, tasks/study_runs.py,
+      tasks/pool.py, tasks/resume.py, tasks/stage.py, tasks/study_pool.py, tasks/study_runs.py,
       fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
       fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
       fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
@@ -318,11 +325,11 @@ stages:
       artifacts/frozen, artifacts/judged_sources.parquet,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/stage.py, tasks/study.py, tasks/study_results.py,
-      tasks/tracking.py, fairage/balance, fairage/core/deepface_models.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
-      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/copies.py, fairage/data/crops.py, fairage/data/faces.py,
+      tasks/tracking.py, fairage/balance/draw.py, fairage/core/deepface_models.py,
+      fairage/core/device.py, fairage/core/errors.py, fairage/core/figures.py,
+      fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
+      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
+      fairage/core/tensors.py, fairage/data/copies.py, fairage/data/crops.py, fairage/data/faces.py,
       fairage/data/vocabulary.py, fairage/evaluate/judges.py, fairage/fairness/intervals.py,
       fairage/fairness/metrics.py, fairage/fairness/table.py, fairage/fairness/wording.py,
       fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/deepface_networks.py,
@@ -331,10 +338,44 @@ stages:
       fairage/profile/counts.py, fairage/study, fairage/train/likeness.py, fairage/train/losses.py,
       fairage/train/preservation.py, fairage/train/settings.py, fairage/train/teachers.py,
       fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
-      fairage/training/optimiser.py,
+      fairage/training/optimiser.py, fairage/training/step.py,
     ]
     outs:
       - artifacts/study/results
+
+  balance_study:
+    cmd: python -m tasks.balance_study
+    params: [backbone]
+    deps: [
+      artifacts/sections/balance_study.json, artifacts/data/real.parquet,
+      artifacts/within_limits.json, artifacts/frozen/judge.safetensors,
+      fairage/shipped/generator.safetensors, fairage/shipped/encoder.safetensors,
+      fairage/shipped/teacher.safetensors,
+      # code
+      tasks/balance_study.py, tasks/contest_results.py, tasks/contest_runs.py, tasks/paths.py,
+      tasks/pool.py, tasks/provenance.py, tasks/resume.py, tasks/stage.py, tasks/tracking.py,
+      fairage/balance/draw.py, fairage/balance/fill.py, fairage/balance/painter.py,
+      fairage/balance/relabel.py, fairage/contest, fairage/core/device.py, fairage/core/errors.py,
+      fairage/core/figures.py, fairage/core/frames.py, fairage/core/labels.py,
+      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
+      fairage/core/shipped.py, fairage/core/storage.py, fairage/core/tensors.py,
+      fairage/core/workers.py, fairage/data/copies.py, fairage/data/crops.py, fairage/data/faces.py,
+      fairage/data/splits.py, fairage/data/views.py, fairage/data/vocabulary.py,
+      fairage/evaluate/judges.py, fairage/evaluate/kid.py, fairage/evaluate/training_hashes.py,
+      fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/table.py,
+      fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
+      fairage/models/discriminator.py, fairage/models/encoder.py, fairage/models/generator.py,
+      fairage/models/layers.py, fairage/models/trunk.py, fairage/models/vae.py,
+      fairage/models/weights.py, fairage/page, fairage/pretrain/adversary.py,
+      fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/pretrain/gan.py,
+      fairage/pretrain/mapping.py, fairage/pretrain/vae.py, fairage/profile/counts.py,
+      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
+      fairage/training/optimiser.py, fairage/training/step.py,
+    ]
+    outs:
+      - artifacts/balance_study/results
+      # Kept between runs, so that the study goes on from the arm at which it stopped.
+      - artifacts/balance_study/runs: {persist: true}
 
   fairness:
     cmd: python -m tasks.fairness
@@ -359,16 +400,16 @@ stages:
     params: [preset, source, backbone, arms, 'presets.${preset}']
     deps: [
       artifacts/data/real.parquet, artifacts/data/rejected.csv, artifacts/profile,
-      artifacts/balance, artifacts/train, artifacts/lifespan, artifacts/evaluate,
-      artifacts/fairness,
+      artifacts/balance_study/results, fairage/contest/section.html.jinja, artifacts/balance,
+      artifacts/train, artifacts/lifespan, artifacts/evaluate, artifacts/fairness,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/reporting.py, tasks/stage.py,
-      fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
-      fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/shipped.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/faces.py, fairage/data/vocabulary.py,
-      fairage/evaluate/kid.py, fairage/fairness, fairage/lifespan/strips.py, fairage/page,
-      fairage/profile/counts.py, fairage/report,
+      fairage/contest/page.py, fairage/core/errors.py, fairage/core/figures.py,
+      fairage/core/frames.py, fairage/core/labels.py, fairage/core/parsing.py,
+      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/shipped.py,
+      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py,
+      fairage/data/vocabulary.py, fairage/evaluate/kid.py, fairage/fairness,
+      fairage/lifespan/strips.py, fairage/page, fairage/profile/counts.py, fairage/report,
     ]
     outs:
       - reports/report.html

@@ -68,6 +68,17 @@ presets:
       schedule: {steps: 160, batch_size: 8, learning_rate: 0.0015, seed: 0}
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 25}
     evaluate: {deepface: false, identity_people_per_group: 0}
+    balance_study: # a small version of the preset of that name
+      split:
+        test: 25
+        validation: 5
+        skewed: {white: {male: 120, female: 140}, black: {male: 11, female: 7},
+                 asian: {male: 30, female: 20}, indian: {male: 27, female: 3}}
+      faces_per_cell: 100
+      methods: [skewed, balanced_augmented, real_top_up, relabelled_augmented]
+      shipped_models: true
+      seeds: [0, 1]
+      schedule: {steps: 80, batch_size: 32, learning_rate: 0.002, seed: 0}
 
   # Your faces, however few, and your own names for their groups.
   finetune:
@@ -97,7 +108,7 @@ presets:
       target: {} # uniform; or such as {gender: {male: 0.49, female: 0.51}}
       limits: {} # such as {imbalance_ratio: {race: 5}}; a run that breaks one stops
     pretrain:
-      autoencoder:
+      autoencoder: &small_autoencoder
         generator: {channels: [128, 128, 128, 64, 32], style_dim: 256, mapping_layers: 3, conditional: true}
         encoder: {widths: [32, 64, 128], depths: [1, 2, 2], stem_stride: 2, head: pooled}
         perceptual_weight: 0.5
@@ -130,8 +141,46 @@ presets:
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
     evaluate: {deepface: true, identity_people_per_group: 15}
 
+  # As `cpu`, but at 128 pixels, wider and longer. It needs a GPU.
+  gpu:
+    ingest: {size: 128, split: {validation: 0.1, test: 0.1, seed: 0}, find_people: true}
+    pretrain:
+      autoencoder:
+        generator: {channels: [256, 256, 256, 128, 64, 32], style_dim: 256, mapping_layers: 3, conditional: true}
+        encoder: {widths: [32, 64, 128, 256], depths: [1, 2, 2, 1], stem_stride: 2, head: pooled}
+        perceptual_weight: 0.5
+        adversarial_weight: 0.15
+        code_noise: 0.25
+        imagined_share: 0.5
+        schedule: {steps: 15000, batch_size: 32, learning_rate: 0.0015, seed: 0}
+      mapping: {steps: 2500, batch_size: 512, learning_rate: 0.002, seed: 0}
+      teacher:
+        architecture: resnet
+        schedule: {steps: 3000, batch_size: 64, learning_rate: 0.002, seed: 1}
+        second:
+          architecture: squeeze_excite
+          schedule: {steps: 3000, batch_size: 64, learning_rate: 0.002, seed: 1}
+      selector:
+        architecture: plain
+        schedule: {steps: 6000, batch_size: 64, learning_rate: 0.002, seed: 2}
+      judge:
+        architecture: convnext
+        schedule: {steps: 3000, batch_size: 64, learning_rate: 0.001, seed: 3}
+        second:
+          architecture: plain
+          schedule: {steps: 6000, batch_size: 64, learning_rate: 0.002, seed: 4}
+    balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
+    train:
+      weights: *weights
+      cycle_share: 0.25
+      oldest_target: 90
+      validation_faces: 256
+      schedule: {steps: 1200, batch_size: 16, learning_rate: 0.0015, seed: 0}
+    lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
+    evaluate: {deepface: true, identity_people_per_group: 15}
+
   # The two models of `fairage age`, on UTKFace with FairFace under more_sources.
-  shipped:
+  shipped: &on_shipped_parts
     ingest: {size: 64, split: {validation: 0.1, test: 0.1, seed: 0}, find_people: true}
     pretrain: *shipped
     balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
@@ -201,3 +250,39 @@ presets:
       sweep:
         published: [0.1, 1, 15]
         rivals: [0.15]
+
+  # Whether synthetic faces make a classifier fairer, on UTKFace: uv run dvc repro balance_study
+  balance_study:
+    <<: *on_shipped_parts
+    balance_study:
+      target: gender # or race, or age_band
+      split:
+        test: 300
+        validation: 100
+        skewed: {white: {male: 1243, female: 1439}, black: {male: 112, female: 68},
+                 asian: {male: 397, female: 216}, indian: {male: 271, female: 31},
+                 other: {male: 225, female: 185}}
+      faces_per_cell: 1260
+      seeds: [0, 1, 2, 3, 4]
+      schedule: {steps: 700, batch_size: 64, learning_rate: 0.002, seed: 0}
+      models:
+        skewed: &study_models
+          autoencoder: &study_autoencoder
+            <<: *small_autoencoder
+            adversarial_weight: 0.15
+            imagined_share: 0.25
+            schedule: {steps: 5500, batch_size: 16, learning_rate: 0.0015, seed: 0}
+          mapping: {steps: 2000, batch_size: 512, learning_rate: 0.002, seed: 0}
+          teacher:
+            architecture: resnet
+            schedule: {steps: 1000, batch_size: 64, learning_rate: 0.001, seed: 1}
+          gan: {steps: 600, batch_size: 16, learning_rate: 0.001, seed: 0}
+          vae: {steps: 2000, batch_size: 32, learning_rate: 0.002, seed: 0}
+        whole:
+          <<: *study_models
+          autoencoder:
+            <<: *study_autoencoder
+            schedule: {steps: 7000, batch_size: 16, learning_rate: 0.0015, seed: 0}
+          teacher:
+            architecture: resnet
+            schedule: {steps: 2500, batch_size: 64, learning_rate: 0.001, seed: 1}

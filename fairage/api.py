@@ -3,6 +3,8 @@
 from fairage.audit.page import Audit
 from fairage.audit.run import audit
 from fairage.audit.settings import AuditSettings
+from fairage.balance.run import Balanced, balance
+from fairage.balance.settings import BalanceSettings
 from fairage.core.errors import FairageError
 from fairage.data.settings import IngestSettings
 from fairage.fairness.limits import Limits
@@ -24,6 +26,8 @@ __all__ = [
     "Ager",
     "Audit",
     "AuditSettings",
+    "BalanceSettings",
+    "Balanced",
     "Evaluation",
     "FairageError",
     "IngestSettings",
@@ -36,6 +40,7 @@ __all__ = [
     "ProfileSettings",
     "age",
     "audit",
+    "balance",
     "demo_face",
     "evaluate",
     "probe",

@@ -17,13 +17,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from fairage.balance.draw import confirmed, draw_faces
-from fairage.balance.top_up import random_faces_wanted
+from fairage.balance.draw import confirmed, draw_faces, no_copies, random_faces_wanted
 from fairage.core.labels import GENDERS, RACES
-from fairage.core.shipped import SHIPPED, SHIPPED_ARMS, shipped_file
+from fairage.core.shipped import DEMO_FOLDER, SHIPPED, SHIPPED_ARMS, shipped_file
 from fairage.core.storage import atomic, file_sha256, read_table, write_table, write_text
 from fairage.core.tensors import TRAINING_HASHES, read_tensors, write_tensors
-from fairage.data.copies import copy_pairs, thumbnails
+from fairage.data.copies import thumbnails
 from fairage.data.faces import Faces
 from fairage.evaluate.detection import faces_found
 from fairage.evaluate.judges import BUILT_IN, JUDGED
@@ -33,7 +32,6 @@ from fairage.models.classifier import Classifier
 from fairage.models.generator import Generator
 from fairage.models.weights import in_eight_bits, load_model
 from fairage.pretrain.classifier import Role, training_share
-from fairage.report.pipeline import DEMO_FOLDER
 from tasks import paths
 
 PARTS = ("generator", "encoder", "teacher", "selector", "judge", *SHIPPED_ARMS, "verdicts")
@@ -79,7 +77,7 @@ def demo_faces(real: Faces) -> Faces:
     usable = confirmed(drawn, load_model(SHIPPED / "teacher.safetensors", Classifier))
     usable &= faces_found(drawn.pixels)
     usable &= ~seen_in_training(drawn.pixels, [SHIPPED / "generator.safetensors"])
-    usable[copy_pairs(thumbnails(drawn.pixels), thumbnails(real.pixels))[:, 0]] = False
+    usable &= no_copies(drawn.pixels, thumbnails(real.pixels))
     # A quota per race: the teacher confirms some groups less often, which would add to the skew.
     quota = drawn.table["race"].map(labels["race"].value_counts(normalize=True) * DEMO_FACES)
     rank = pd.Series(usable).groupby(drawn.table["race"]).cumsum()

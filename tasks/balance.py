@@ -1,6 +1,6 @@
 """Stage: add synthetic faces to the thin cells of the training split."""
 
-from fairage.balance.top_up import BalanceSettings, top_up
+from fairage.balance.top_up import TopUpSettings, top_up
 from fairage.core.storage import write_table
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
@@ -15,7 +15,7 @@ def main() -> None:
         Faces.load(paths.store("real")),
         load_model(paths.frozen("generator"), Generator),
         load_model(paths.frozen("teacher"), Classifier),
-        setting(in_preset("balance"), BalanceSettings),
+        setting(in_preset("balance"), TopUpSettings),
     )
     balanced.save(paths.store("balanced"))
     write_table(paths.BALANCE, cells)

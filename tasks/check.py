@@ -3,7 +3,8 @@
 import re
 from typing import get_args
 
-from fairage.balance.top_up import BalanceSettings
+from fairage.balance.top_up import TopUpSettings
+from fairage.contest.settings import ContestSettings
 from fairage.core.errors import FairageError
 from fairage.core.frames import CLASSIFIED_SIDE, OWN_FRAME
 from fairage.core.storage import write_json
@@ -40,12 +41,17 @@ from tasks.stage import (
 TOP_LEVEL = {"preset", "source", "more_sources", "backbone", "arms", "audits", "presets"}
 SECTIONS = {
     "ingest": IngestSettings,
-    "balance": BalanceSettings,
+    "balance": TopUpSettings,
     "train": TrainSection,
     "lifespan": LifespanSettings,
     "evaluate": EvaluateSettings,
 }
-OPTIONAL_SECTIONS = {"profile": ProfileSettings, "report": ReportSettings, "study": StudySettings}
+OPTIONAL_SECTIONS = {
+    "profile": ProfileSettings,
+    "report": ReportSettings,
+    "study": StudySettings,
+    "balance_study": ContestSettings,
+}
 ROLES = get_args(Role)
 
 ClassifierPart = ClassifierSettings | pinned.PinnedFile | pinned.Adapted
@@ -95,7 +101,7 @@ def check_settings() -> None:
         )
     if (
         pinned.mapping_settings() is None
-        and setting(in_preset("balance"), BalanceSettings).faces_per_cell
+        and setting(in_preset("balance"), TopUpSettings).faces_per_cell
     ):
         raise FairageError(
             "With no `mapping`, faces cannot be drawn by label. Set `faces_per_cell: 0`."

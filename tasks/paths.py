@@ -22,6 +22,8 @@ RESULTS = ARTIFACTS / "fairness"
 FAIRNESS = RESULTS / "groups.parquet"
 STUDY_RUNS = ARTIFACTS / "study/runs"
 STUDY = ARTIFACTS / "study/results"
+CONTEST_RUNS = ARTIFACTS / "balance_study/runs"
+CONTEST = ARTIFACTS / "balance_study/results"
 REPORT = REPORTS / "report.html"
 METRICS = REPORTS / "metrics.json"
 

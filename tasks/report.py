@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from fairage.contest.page import contest_section
 from fairage.core.figures import save_figure
 from fairage.core.storage import read_table, write_csv, write_text
 from fairage.data.faces import Faces
@@ -14,7 +15,7 @@ from fairage.report.plots import curves_plot
 from tasks import paths
 from tasks.provenance import data_sha256, settings_in_use, training_curves
 from tasks.reporting import report_settings
-from tasks.stage import raw_setting, run
+from tasks.stage import raw_section, raw_setting, run
 
 
 def main() -> None:
@@ -36,6 +37,7 @@ def main() -> None:
             "Race mix within each age band": paths.PROFILE / "race_by_age.png",
         },
         balance_cells=read_table(paths.BALANCE),
+        contest=contest_section(paths.CONTEST) if raw_section("balance_study") else None,
         settings=settings_in_use(),
         data_sha256=data_sha256(real.table),
     )

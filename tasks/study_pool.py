@@ -1,15 +1,13 @@
 """Run a study's arms and seeds side by side, and keep each result until its inputs change."""
 
 import functools
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 
 from tqdm import tqdm
 
-from fairage.core.device import best_device
 from fairage.core.storage import file_sha256, read_table, write_table
 from fairage.core.tensors import read_about
-from fairage.core.workers import cpu_pool
 from fairage.data.faces import Faces
 from fairage.study.settings import Run, StudySettings
 from fairage.train.settings import ArmSettings
@@ -17,6 +15,7 @@ from tasks import paths
 from tasks.arm import TrainSection, arm_inputs, train_and_save
 from tasks.evaluate import measured
 from tasks.lifespan import aged_with
+from tasks.pool import training_pool
 from tasks.resume import job_key
 from tasks.stage import in_preset, raw_setting, setting
 
@@ -26,10 +25,8 @@ _hash_once = functools.cache(file_sha256)  # no input changes while the stage ru
 def finish_runs() -> None:
     study = setting(in_preset("study"), StudySettings)
     runs = study.runs()
-    on_cpu = best_device().type == "cpu"
-    pool = cpu_pool() if on_cpu else ThreadPoolExecutor(1)
     started: dict[tuple[str, int], Future[None]] = {}
-    try:
+    with training_pool() as pool:
         for run in runs:
             keys = _keys(run, study.arms[run.start] if run.start else None)
             result = paths.study_run(run.name, run.seed, "parquet")
@@ -42,8 +39,6 @@ def finish_runs() -> None:
             started.values(), "study", len(runs), initial=len(runs) - len(started), unit="run"
         ):
             job.result()
-    finally:
-        pool.shutdown(**{"kill_workers" if on_cpu else "cancel_futures": True})
     stems = {paths.study_run(run.name, run.seed, "parquet").stem for run in runs}
     for file in paths.STUDY_RUNS.iterdir():
         if file.stem not in stems:

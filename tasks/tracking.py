@@ -53,7 +53,7 @@ def mlflow_run(
 def metric_key(row: Any, judge_prefix: str) -> str:
     """Such as `race_drift`, `race_drift/black/female` or `difference/age_mae/to_80`."""
     levels = [
-        f"to_{row[column]}" if column == "target_age" else _safe(row[column])
+        f"to_{row[column]}" if column == "target_age" else safe_key(row[column])
         for column in GROUP_COLUMNS
         if pd.notna(row[column])
     ]
@@ -61,7 +61,7 @@ def metric_key(row: Any, judge_prefix: str) -> str:
     return "/".join(part for part in (judge_prefix, kind, row["metric"], *levels) if part)
 
 
-def _safe(group: str) -> str:
+def safe_key(group: str) -> str:
     """MLflow takes few marks in a key. Others go by their code, so that no two groups collide."""
     return re.sub(r"[^\w -]", lambda mark: f"_{ord(mark[0]):x}_", group.replace("+", "_and_over"))
 

@@ -9,7 +9,7 @@ from fairage.models.generator import Generator
 from fairage.models.weights import load_model
 from tests.tiny import ROOT
 
-SETTINGS = balancing.BalanceSettings(faces_per_cell=3, truncation=0.8, seed=0)
+SETTINGS = balancing.TopUpSettings(faces_per_cell=3, truncation=0.8, seed=0)
 
 
 def test_thin_cells_are_filled_and_unconvincing_ones_reported(faces, parts, monkeypatch):

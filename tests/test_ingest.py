@@ -21,7 +21,7 @@ from fairage.core.errors import FairageError
 from fairage.core.labels import RACES
 from fairage.data import crop_files, sources
 from fairage.data import s3 as s3_module
-from fairage.data.copies import copy_groups, copy_pairs, thumbnails
+from fairage.data.copies import copy_groups, thumbnails
 from fairage.data.faces import Faces, label_years, stored_pixels
 from fairage.data.ingest import ingest
 from fairage.data.splits import assign_splits
@@ -210,7 +210,8 @@ def test_copy_groups_are_those_of_comparing_every_pair():
     noise = random.normal(size=originals.shape) * random.uniform(5, 25, (1500, 1, 1, 1))
     copies = (originals + noise).clip(0, 255).astype(np.uint8)
     small = thumbnails(np.concatenate([originals, copies[:750], copies[750:, :, ::-1]]))
-    groups, pairs = copy_groups(small), copy_pairs(small, small)
+    views = (np.tensordot(small, view, [(1, 2), (1, 2)]) for view in (small, small[:, :, ::-1]))
+    groups, pairs = copy_groups(small), np.argwhere(np.maximum(*views) > 0.99)
     linked = pairs[pairs[:, 0] < pairs[:, 1]]
     assert 300 < len(linked) < 1200  # so that many lie at the threshold
     assert (groups[linked[:, 0]] == groups[linked[:, 1]]).all()

@@ -11,7 +11,7 @@ from fairage.training.batches import Sampler
 from tests import tiny
 from tests.jobs import JOBS
 
-BALANCE = balancing.BalanceSettings(faces_per_cell=2, truncation=1.0, seed=0)
+BALANCE = balancing.TopUpSettings(faces_per_cell=2, truncation=1.0, seed=0)
 
 
 @pytest.fixture(scope="module")

@@ -123,3 +123,45 @@ def test_a_study_pools_its_seeds_and_redoes_only_the_runs_that_changed(tmp_path)
     after = written()
     assert {run for run in after if after[run] != before.get(run)} == {"fair-1", "published_1-0"}
     assert "published_15-0" not in after
+
+
+def test_the_balancing_study_trains_its_own_models_and_redoes_only_what_changed(tmp_path):
+    from mlflow import MlflowClient
+
+    params, preset = tiny_params("balance_study")
+    study, schedule = preset["balance_study"], asdict(tiny.SCHEDULE) | {"steps": 3}
+    skewed = {"white": {"male": 20, "female": 20}, "black": {"male": 4, "female": 2}}
+    study |= {"split": {"test": 6, "validation": 2, "skewed": skewed}, "faces_per_cell": 22}
+    study |= {"seeds": [0, 1], "schedule": schedule, "shipped_models": True}
+    models = study["models"]["skewed"] | dict.fromkeys(("mapping", "gan", "vae"), schedule)
+    models["teacher"] = {"architecture": "plain", "schedule": schedule}
+    models["autoencoder"] |= {"encoder": asdict(tiny.TRUNK), "schedule": schedule}
+    models["autoencoder"]["generator"] = asdict(tiny.GENERATOR) | {"channels": [24, 24, 8, 8, 8]}
+    study["models"] = {"skewed": models}
+    workspace = new_workspace(tmp_path, params)
+    write_faces(workspace, 5)
+    assert "train@fair" not in stages_run(run(workspace, "dvc", "repro", "balance_study"))
+
+    folder = workspace / "artifacts/balance_study"
+    scores = read_table(folder / "results/scores.parquet")
+    means = scores[scores["against"].isna() & (scores["metric"] == "mean")].set_index("arm")
+    assert {"db_vae", "gan@skewed", "vae@skewed", "relabelled@shipped"} < set(means.index)
+    assert set(means["people"]) == {24}
+    client = MlflowClient(f"sqlite:///{workspace / 'mlflow.db'}")
+    runs = client.search_runs([client.get_experiment_by_name("fairage").experiment_id])
+    logged = {entry.info.run_name: entry.data.metrics.get("mean") for entry in runs}
+    assert logged == {"balancing study": None, **means["value"]}
+    page = (folder / "results/report.html").read_text("utf-8")
+    assert "made from demo faces" in page and "Near copies" in page
+
+    def written():
+        return {
+            file.parent.name: file.stat().st_mtime_ns for file in folder.glob("runs/*/done.json")
+        }
+
+    before = written()
+    study |= {"target": "race", "methods": ["skewed", "stylegan"]}
+    write_params(workspace, params)
+    run(workspace, "dvc", "repro", "balance_study")
+    kept = [name.split("-")[0] for name, time in written().items() if before.get(name) == time]
+    assert kept == ["models@skewed"] and len(written()) == 4

@@ -1,4 +1,6 @@
-"""Draw new faces of a given race, gender and age, and keep those that a teacher confirms."""
+"""Draw new faces of a given race, gender and age, and check what came out."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import numpy.typing as npt
@@ -6,19 +8,43 @@ import pandas as pd
 import torch
 
 from fairage.core.device import best_device, mixed_precision, to_pixels
+from fairage.core.labels import AGE_BAND_STARTS, AGE_BANDS, GENDERS, age_band
+from fairage.core.pixels import Pixels
+from fairage.data.copies import COPY_CORRELATION, Thumbnails, nearest_correlations, thumbnails
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.generator import Generator, condition
 from fairage.training.batches import label_tensors
 
 BATCH_SIZE = 64
-CENTRE_DRAWS = 32
+CENTRE_DRAWS = 8  # each with its opposite, so that their noise all but cancels
+OLDEST_DRAWN = 90
 AGE_TOLERANCE_YEARS, AGE_TOLERANCE_SHARE = 3.0, 0.2
 
 
-def _noise(seed: int, count: int, generator: Generator) -> torch.Tensor:
-    values = np.random.default_rng(seed).standard_normal((count, generator.shape.style_dim))
-    return torch.tensor(values, dtype=torch.float32, device=best_device())
+def seeded_noise(seeds: Iterable[int], width: int) -> torch.Tensor:
+    rows = [np.random.default_rng(seed).standard_normal(width, np.float32) for seed in seeds]
+    return torch.tensor(np.stack(rows), device=best_device())
+
+
+def with_labels(wanted: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
+    """Give each row, by its `seed`, the labels that it lacks: those of one of the faces `like`."""
+    other = like.iloc[wanted["seed"] % len(like)].set_axis(wanted.index)
+    lacking = [column for column in ("race", "gender", "age_band") if column not in wanted]
+    return with_ages(wanted.join(other[lacking]))
+
+
+def with_ages(wanted: pd.DataFrame) -> pd.DataFrame:
+    """Give each row, by its `seed`, an age in its `age_band`."""
+    edges = np.array([*AGE_BAND_STARTS, OLDEST_DRAWN + 1])
+    band = pd.Index(AGE_BANDS).get_indexer(wanted["age_band"])
+    return wanted.assign(age=edges[band] + wanted["seed"] % np.diff(edges)[band])
+
+
+def random_faces_wanted(labels: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    """For `draw_faces`: a row for each of these, with its race, gender and age band."""
+    cells = labels[["race", "gender", "age_band"]].reset_index(drop=True)
+    return with_ages(cells.assign(seed=random.integers(1, 2**62, len(cells))))
 
 
 @torch.no_grad()
@@ -30,7 +56,8 @@ def draw_faces(
     Truncation pulls toward the average face of the row's own labels. The usual pull, toward
     the average of all faces, is a pull toward the majority; `toward_all` asks for it.
     """
-    centre_noise = _noise(0, CENTRE_DRAWS, generator)
+    centre_noise = seeded_noise(range(CENTRE_DRAWS), generator.shape.style_dim)
+    centre_noise = torch.cat([centre_noise, -centre_noise])
     pixels = []
     for start in range(0, len(wanted), BATCH_SIZE):
         rows = wanted.iloc[start : start + BATCH_SIZE]
@@ -38,13 +65,14 @@ def draw_faces(
         if generator.shape.conditional:
             races = generator.shape.races
             labels = condition(races, *label_tensors(rows, races))
-        codes = generator.map(torch.cat([_noise(s, 1, generator) for s in rows["seed"]]), labels)
+        codes = generator.map(seeded_noise(rows["seed"], generator.shape.style_dim), labels)
         centres = generator.latent_avg
-        if labels is not None and not toward_all:
+        if labels is not None and not toward_all and truncation != 1:
             around = generator.map(
-                centre_noise.repeat(len(rows), 1), labels.repeat_interleave(CENTRE_DRAWS, dim=0)
+                centre_noise.repeat(len(rows), 1),
+                labels.repeat_interleave(len(centre_noise), dim=0),
             )
-            centres = around.unflatten(0, (len(rows), CENTRE_DRAWS)).mean(dim=1)
+            centres = around.unflatten(0, (len(rows), -1)).mean(dim=1)
         with mixed_precision(best_device()):
             pixels.append(to_pixels(generator(centres.lerp(codes, truncation))))
     return Faces(wanted.reset_index(drop=True), np.concatenate(pixels))
@@ -52,13 +80,23 @@ def draw_faces(
 
 def confirmed(faces: Faces, teacher: Classifier) -> npt.NDArray[np.bool_]:
     """Whether the teacher sees each face's race and gender, and about its age."""
-    race, gender, age_years = label_tensors(faces.table, teacher.shape.races)
+    seen, asked = read_labels(faces.pixels, teacher), faces.table
+    near = (seen["age"] - asked["age"]).abs() <= AGE_TOLERANCE_YEARS + AGE_TOLERANCE_SHARE * asked[
+        "age"
+    ]
+    return np.array(near & (seen["race"] == asked["race"]) & (seen["gender"] == asked["gender"]))
+
+
+def read_labels(pixels: Pixels, classifier: Classifier) -> pd.DataFrame:
     with mixed_precision(best_device()):
-        verdict = teacher.read(faces.pixels)
-    age_error = (verdict.age_years - age_years).abs()
-    agrees = (
-        (verdict.race_logits.argmax(dim=1) == race)
-        & (verdict.gender_logits.argmax(dim=1) == gender)
-        & (age_error <= AGE_TOLERANCE_YEARS + AGE_TOLERANCE_SHARE * age_years)
+        verdict = classifier.read(pixels)
+    ages = verdict.age_years.round().long().cpu().numpy()
+    race, gender = (
+        x.argmax(dim=1).cpu().numpy() for x in (verdict.race_logits, verdict.gender_logits)
     )
-    return agrees.cpu().numpy()
+    labels = {"race": np.array(classifier.shape.races)[race], "gender": np.array(GENDERS)[gender]}
+    return pd.DataFrame({**labels, "age_band": age_band(ages), "age": ages})
+
+
+def no_copies(pixels: Pixels, known: Thumbnails) -> npt.NDArray[np.bool_]:
+    return nearest_correlations(thumbnails(pixels), known) <= COPY_CORRELATION

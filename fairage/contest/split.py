@@ -33,7 +33,7 @@ class ContestSplit(Settings):
 
 
 def contest_split(
-    table: pd.DataFrame, settings: ContestSplit, trained_on: pd.Series
+    table: pd.DataFrame, settings: ContestSplit, trained_on: pd.Series | bool
 ) -> pd.DataFrame:
     """`table` with a new `split`, and `skewed` true for the skewed set.
 
@@ -59,7 +59,7 @@ def contest_split(
         if len(held_out) < settings.test + settings.validation or len(rest) < count:
             raise FairageError(
                 f"The study needs {settings.test + settings.validation} people of {race} {gender} "
-                f"to hold out, and {count} more faces. The data has {len(held_out)} and {len(rest)}."
+                f"to hold out, and {count} more faces. There are {len(held_out)} and {len(rest)}."
             )
         split[rest.index] = TRAIN
         skewed[rest.sort_values("sha256").index[:count]] = True

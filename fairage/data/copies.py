@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 THUMBNAIL_SIDE = 16
 COPY_CORRELATION = 0.99
-_BLOCK_ROWS = 2048  # bounds the correlation matrix held at once
+_BLOCK_ROWS, _BLOCK_PAIRS = 2048, 2**25  # bound the correlations held at once
 # A pair that only just counts as copies meets in about four rounds of ten; a closer one, in more.
 _ROUNDS, _WINDOW, _SKETCH_DIM, _KEY_BITS = 24, 64, 32, 24
 
@@ -27,17 +27,13 @@ def thumbnails(pixels: npt.NDArray[np.uint8]) -> Thumbnails:
     return np.asarray(grey, dtype=np.float32)
 
 
-def copy_pairs(left: Thumbnails, right: Thumbnails) -> Pairs:
-    """Rows (i, j) where left[i] is a near copy of right[j] or of its mirror image."""
-    flat = left.reshape(len(left), THUMBNAIL_SIDE**2)
-    pairs = [np.empty((0, 2), dtype=np.intp)]
-    for view in (right, right[:, :, ::-1]):  # training flips faces, so a mirrored copy leaks too
-        others = view.reshape(len(right), THUMBNAIL_SIDE**2)
-        for start in range(0, len(flat), _BLOCK_ROWS):
-            close = flat[start : start + _BLOCK_ROWS] @ others.T > COPY_CORRELATION
-            rows, columns = np.unravel_index(np.flatnonzero(close), close.shape)
-            pairs.append(np.column_stack([rows + start, columns]))
-    return np.concatenate(pairs)
+def nearest_correlations(left: Thumbnails, right: Thumbnails) -> npt.NDArray[np.float32]:
+    """Of each on the left with the most like it on the right, or its mirror image."""
+    others = np.concatenate([right, right[:, :, ::-1]]).reshape(-1, THUMBNAIL_SIDE**2)
+    blocks = np.array_split(
+        left.reshape(len(left), -1), len(left) * len(others) // _BLOCK_PAIRS + 1
+    )
+    return np.concatenate([(block @ others.T).max(axis=1, initial=-1) for block in blocks])
 
 
 def joined(groups: Groups, pairs: Pairs) -> Groups:

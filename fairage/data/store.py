@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from fairage.core.errors import FairageError
 from fairage.core.labels import AGE_BANDS, GENDERS, RACES, age_band
 from fairage.data.faces import label_years, write_faces
@@ -11,8 +13,13 @@ from fairage.data.vocabulary import UNKNOWN
 
 
 def write_store(path: Path, dataset: Dataset, own_races: bool = False) -> None:
-    """The manifest with its pixels. A face that lacks a label of the models is left `unused`."""
-    table = dataset.manifest.copy()
+    table = for_training(dataset.manifest, own_races)
+    write_faces(path, table, dataset.cache.size, dataset.cache.framed_batches(table["sha256"]))
+
+
+def for_training(manifest: pd.DataFrame, own_races: bool) -> pd.DataFrame:
+    """A face that lacks a label of the models is left `unused`."""
+    table = manifest.copy()
     present = set(table["race"]) - {UNKNOWN}
     foreign = sorted(present - set(RACES))
     races = [*(race for race in RACES if race in present), *foreign] if own_races else list(RACES)
@@ -28,4 +35,4 @@ def write_store(path: Path, dataset: Dataset, own_races: bool = False) -> None:
     # Training balances by the standard bands, so a wider band counts toward that of its middle.
     wide = labelled & ~table["age_band"].isin(AGE_BANDS)
     table.loc[wide, "age_band"] = age_band(label_years(table[wide]))
-    write_faces(path, table, dataset.cache.size, dataset.cache.framed_batches(table["sha256"]))
+    return table

@@ -52,7 +52,7 @@ class Blur(nn.Module):
         return F.conv2d(x, self.per_channel(x), padding=1, groups=x.shape[1])
 
     def whole(self, filters: Tensor) -> Tensor:
-        """Blur (..., 3, 3) filters into (..., 6, 6) ones, so that their output needs no blurring."""
+        """Blur (..., 3, 3) filters into (..., 6, 6) ones, whose output needs no blurring."""
         taps = self.kernel[0] * 4
         spread = torch.stack([F.pad(taps, (shift, 2 - shift)) for shift in range(3)])  # (3, 6)
         blurred = filters.flatten(2) @ torch.kron(spread, spread)

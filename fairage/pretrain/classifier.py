@@ -153,7 +153,9 @@ def _odds(sampler: Sampler, cells: tuple[Tensor, Tensor], shape: tuple[int, int]
     return (drawn / drawn.sum(dim=1, keepdim=True)).log() - (drawn.sum(dim=0) / drawn.sum()).log()
 
 
-def _losses(verdict: Verdict, batch: Batch, race_odds: Tensor, gender_odds: Tensor) -> dict[str, Tensor]:
+def _losses(
+    verdict: Verdict, batch: Batch, race_odds: Tensor, gender_odds: Tensor
+) -> dict[str, Tensor]:
     return {
         "race": F.cross_entropy(verdict.race_logits + race_odds, batch.race, label_smoothing=0.05),
         "gender": 0.5 * F.cross_entropy(verdict.gender_logits + gender_odds, batch.gender),

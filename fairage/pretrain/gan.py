@@ -21,7 +21,7 @@ GENERATOR_RATE_SHARE = 0.1  # of the discriminator's, which starts from nothing
 def train_gan(
     faces: Faces, generator: Generator, backbone: Backbone, schedule: Schedule, checkpoint: Path
 ) -> Curves:
-    """Train the synthesis network in place. If the mapping learnt too, all faces would become one."""
+    """Train the synthesis network in place. If the mapping learns too, all faces become one."""
     torch.manual_seed(schedule.seed)
     generator.train().requires_grad_(True).style.requires_grad_(False)
     curves = train(

@@ -93,7 +93,7 @@ class MappingRecipe(Recipe):
 
 
 def _gaussian_fit(codes: Tensor, design: Tensor) -> tuple[Tensor, Tensor]:
-    """Coefficients from the design to the mean code, and the square root of the rest's covariance."""
+    """Coefficients from the design to the mean code, and a root of the rest's covariance."""
     design = design.double()
     ridge = RIDGE * torch.eye(design.shape[1], device=design.device)
     coefficients = torch.linalg.solve(design.T @ design + ridge, design.T @ codes.double())

@@ -9,14 +9,13 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from fairage.core.shipped import is_demo
 from fairage.fairness.results import Results
 from fairage.fairness.table import rows_where
 from fairage.page.grid import count_grid
 from fairage.profile.counts import race_by
 from fairage.report.gallery import Gallery
 from fairage.report.page import render_results
-
-DEMO_FOLDER = "fairage-demo/"  # what the bundled faces are filed under in their archive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +30,7 @@ class Study:
     profile_cells: pd.DataFrame
     profile_plots: Mapping[str, Path]  # by description
     balance_cells: pd.DataFrame
+    contest: dict[str, Any] | None  # the balancing study's section
     settings: dict[str, Any]  # as in params.yaml
     data_sha256: str
 
@@ -46,7 +46,8 @@ def render_report(study: Study, plots: Mapping[str, Path]) -> str:
         study.gallery,
         study.broken_limits,
         study=study,
-        demo=study.manifest["file"].str.contains(DEMO_FOLDER).any(),
+        contest=study.contest,
+        demo=is_demo(study.manifest["file"]),
         model_labelled=(study.manifest["model_labelled"] != "").sum(),
         splits=study.manifest["split"].value_counts().to_dict(),
         counts=count_grid("Faces by race and age", race_by(study.profile_cells, "age_band")),

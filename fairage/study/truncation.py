@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import beta
 
-from fairage.balance.draw import draw_faces
-from fairage.balance.top_up import random_faces_wanted
+from fairage.balance.draw import draw_faces, random_faces_wanted
 from fairage.data.crops import in_own_crop
 from fairage.data.faces import Faces
 from fairage.evaluate.judges import BuiltInJudge
