@@ -73,7 +73,8 @@ stages:
       fairage/data/sources.py, fairage/data/splits.py, fairage/data/store.py,
       fairage/data/tables.py, fairage/data/vocabulary.py, fairage/models/aligner.py,
       fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/recogniser.py,
-      fairage/models/shipped.py, fairage/models/trunk.py, fairage/models/weights.py,
+      fairage/models/resnet.py, fairage/models/shipped.py, fairage/models/trunk.py,
+      fairage/models/weights.py,
     ]
     outs:
       - artifacts/data/real.parquet
@@ -98,8 +99,8 @@ stages:
       fairage/data/faces.py, fairage/data/files.py, fairage/data/labels.py,
       fairage/data/settings.py, fairage/data/splits.py, fairage/data/tables.py,
       fairage/data/vocabulary.py, fairage/models/aligner.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/shipped.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/page, fairage/profile/clusters.py,
+      fairage/models/classifier.py, fairage/models/resnet.py, fairage/models/shipped.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/page, fairage/profile/clusters.py,
       fairage/profile/correction.py, fairage/profile/counts.py, fairage/profile/duplicates.py,
       fairage/profile/findings.py, fairage/profile/grids.py, fairage/profile/groups.py,
       fairage/profile/measure.py, fairage/profile/plots.py, fairage/profile/quality.py,
@@ -124,10 +125,10 @@ stages:
       fairage/models/classifier.py, fairage/models/discriminator.py, fairage/models/encoder.py,
       fairage/models/generator.py, fairage/models/guide.py, fairage/models/layers.py,
       fairage/models/loss_networks.py, fairage/models/official.py,
-      fairage/models/old_checkpoints.py, fairage/models/sam.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/pretrain/adversary.py, fairage/pretrain/autoencoder.py,
-      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
-      fairage/training/optimiser.py, fairage/training/step.py,
+      fairage/models/old_checkpoints.py, fairage/models/resnet.py, fairage/models/sam.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/adversary.py,
+      fairage/pretrain/autoencoder.py, fairage/training/batches.py, fairage/training/checkpoint.py,
+      fairage/training/loop.py, fairage/training/optimiser.py, fairage/training/step.py,
     ]
     outs:
       - artifacts/frozen/synthesis.safetensors
@@ -146,9 +147,10 @@ stages:
       fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
       fairage/data/faces.py, fairage/models/backbone.py, fairage/models/blender.py,
       fairage/models/classifier.py, fairage/models/encoder.py, fairage/models/generator.py,
-      fairage/models/layers.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/pretrain/mapping.py, fairage/training/batches.py, fairage/training/checkpoint.py,
-      fairage/training/loop.py, fairage/training/optimiser.py, fairage/training/step.py,
+      fairage/models/layers.py, fairage/models/resnet.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/pretrain/mapping.py, fairage/training/batches.py,
+      fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
+      fairage/training/step.py,
     ]
     outs:
       - artifacts/frozen/generator.safetensors
@@ -166,10 +168,10 @@ stages:
         fairage/core/labels.py, fairage/core/parsing.py, fairage/core/pixels.py,
         fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
         fairage/data/crops.py, fairage/data/faces.py, fairage/data/views.py,
-        fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/trunk.py,
-        fairage/models/weights.py, fairage/pretrain/classifier.py, fairage/training/batches.py,
-        fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
-        fairage/training/step.py,
+        fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/resnet.py,
+        fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/classifier.py,
+        fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
+        fairage/training/optimiser.py, fairage/training/step.py,
       ]
       outs:
         - artifacts/frozen/${item}.safetensors
@@ -187,8 +189,9 @@ stages:
       fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
       fairage/core/storage.py, fairage/core/tensors.py, fairage/data/copies.py,
       fairage/data/faces.py, fairage/models/backbone.py, fairage/models/classifier.py,
-      fairage/models/generator.py, fairage/models/layers.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/profile/counts.py, fairage/training/batches.py,
+      fairage/models/generator.py, fairage/models/layers.py, fairage/models/resnet.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/counts.py,
+      fairage/training/batches.py,
     ]
     outs:
       - artifacts/data/balanced.parquet
@@ -213,8 +216,8 @@ stages:
         fairage/models/deepface_networks.py, fairage/models/discriminator.py,
         fairage/models/encoder.py, fairage/models/generator.py, fairage/models/guide.py,
         fairage/models/layers.py, fairage/models/loss_networks.py, fairage/models/official.py,
-        fairage/models/old_checkpoints.py, fairage/models/sam.py, fairage/models/trunk.py,
-        fairage/models/weights.py, fairage/train, fairage/training,
+        fairage/models/old_checkpoints.py, fairage/models/resnet.py, fairage/models/sam.py,
+        fairage/models/trunk.py, fairage/models/weights.py, fairage/train, fairage/training,
       ]
       outs:
         - artifacts/train/${key}.safetensors
@@ -235,8 +238,8 @@ stages:
         fairage/core/storage.py, fairage/core/tensors.py, fairage/data/faces.py, fairage/lifespan,
         fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
         fairage/models/encoder.py, fairage/models/generator.py, fairage/models/guide.py,
-        fairage/models/layers.py, fairage/models/sam.py, fairage/models/trunk.py,
-        fairage/models/weights.py,
+        fairage/models/layers.py, fairage/models/resnet.py, fairage/models/sam.py,
+        fairage/models/trunk.py, fairage/models/weights.py,
       ]
       outs:
         - artifacts/lifespan/${key}
@@ -256,8 +259,8 @@ stages:
       fairage/data/copies.py, fairage/data/crops.py, fairage/data/embeddings.py,
       fairage/data/faces.py, fairage/data/views.py, fairage/data/vocabulary.py, fairage/evaluate,
       fairage/fairness/metrics.py, fairage/models/backbone.py, fairage/models/classifier.py,
-      fairage/models/deepface_networks.py, fairage/models/recogniser.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/profile/skin_tone.py,
+      fairage/models/deepface_networks.py, fairage/models/recogniser.py, fairage/models/resnet.py,
+      fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/skin_tone.py,
     ]
     outs:
       - artifacts/judged_sources.parquet
@@ -282,8 +285,8 @@ stages:
         fairage/evaluate/detection.py, fairage/evaluate/identity.py, fairage/evaluate/judges.py,
         fairage/evaluate/kid.py, fairage/evaluate/pairs.py, fairage/evaluate/panel.py,
         fairage/fairness/metrics.py, fairage/models/backbone.py, fairage/models/classifier.py,
-        fairage/models/deepface_networks.py, fairage/models/recogniser.py, fairage/models/trunk.py,
-        fairage/models/weights.py, fairage/profile/skin_tone.py,
+        fairage/models/deepface_networks.py, fairage/models/recogniser.py, fairage/models/resnet.py,
+        fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/skin_tone.py,
       ]
       outs:
         - artifacts/evaluate/${key}
@@ -311,8 +314,9 @@ stages:
       fairage/models/discriminator.py, fairage/models/encoder.py, fairage/models/generator.py,
       fairage/models/guide.py, fairage/models/layers.py, fairage/models/loss_networks.py,
       fairage/models/official.py, fairage/models/old_checkpoints.py, fairage/models/recogniser.py,
-      fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/profile/skin_tone.py, fairage/study/settings.py, fairage/train, fairage/training,
+      fairage/models/resnet.py, fairage/models/sam.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/profile/skin_tone.py, fairage/study/settings.py,
+      fairage/train, fairage/training,
     ]
     outs:
       # Kept between runs, so that a study goes on from the arm and seed at which it stopped.
@@ -334,11 +338,12 @@ stages:
       fairage/fairness/metrics.py, fairage/fairness/table.py, fairage/fairness/wording.py,
       fairage/models/backbone.py, fairage/models/classifier.py, fairage/models/deepface_networks.py,
       fairage/models/generator.py, fairage/models/guide.py, fairage/models/layers.py,
-      fairage/models/loss_networks.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/profile/counts.py, fairage/study, fairage/train/likeness.py, fairage/train/losses.py,
-      fairage/train/preservation.py, fairage/train/settings.py, fairage/train/teachers.py,
-      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
-      fairage/training/optimiser.py, fairage/training/step.py,
+      fairage/models/loss_networks.py, fairage/models/resnet.py, fairage/models/trunk.py,
+      fairage/models/weights.py, fairage/profile/counts.py, fairage/study,
+      fairage/train/likeness.py, fairage/train/losses.py, fairage/train/preservation.py,
+      fairage/train/settings.py, fairage/train/teachers.py, fairage/training/batches.py,
+      fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
+      fairage/training/step.py,
     ]
     outs:
       - artifacts/study/results
@@ -365,8 +370,8 @@ stages:
       fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/table.py,
       fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
       fairage/models/discriminator.py, fairage/models/encoder.py, fairage/models/generator.py,
-      fairage/models/layers.py, fairage/models/trunk.py, fairage/models/vae.py,
-      fairage/models/weights.py, fairage/page, fairage/pretrain/adversary.py,
+      fairage/models/layers.py, fairage/models/resnet.py, fairage/models/trunk.py,
+      fairage/models/vae.py, fairage/models/weights.py, fairage/page, fairage/pretrain/adversary.py,
       fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/pretrain/gan.py,
       fairage/pretrain/mapping.py, fairage/pretrain/vae.py, fairage/profile/counts.py,
       fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
@@ -450,7 +455,7 @@ stages:
         fairage/data/settings.py, fairage/data/splits.py, fairage/data/tables.py,
         fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/judges.py,
         fairage/fairness/shipped_error.py, fairage/models/aligner.py, fairage/models/backbone.py,
-        fairage/models/classifier.py, fairage/models/deepface_networks.py,
+        fairage/models/classifier.py, fairage/models/deepface_networks.py, fairage/models/resnet.py,
         fairage/models/shipped.py, fairage/models/trunk.py, fairage/models/weights.py, fairage/page,
       ]
       # Its optional tables cannot be named under deps, and a rerun judges only new images.

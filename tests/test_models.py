@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
 import torch.nn.functional as F
 
@@ -11,6 +12,7 @@ from fairage.core.tensors import write_tensors
 from fairage.models import encoder, generator
 from fairage.models.classifier import Classifier
 from fairage.models.layers import Blur, ModulatedConv
+from fairage.models.resnet import ResNetStages
 from fairage.models.sam import Sam, Style
 from fairage.models.weights import load_model, save_model
 from fairage.train.recipe import new_age_encoder
@@ -98,3 +100,13 @@ def test_a_blurred_filter_gives_the_blurred_output():
     torch.testing.assert_close(
         folded, blur(torch.conv_transpose2d(x, filters, stride=2)), atol=1e-4, rtol=0
     )
+
+
+def test_the_resnet_is_timms():
+    torch.manual_seed(0)
+    theirs = timm.create_model(
+        "resnet18", features_only=True, out_indices=(0, 1, 2, 3), zero_init_last=False
+    )
+    ours, images = ResNetStages(), torch.randn(2, 3, 64, 64)
+    ours.load_state_dict(theirs.state_dict())
+    torch.testing.assert_close(ours(images), theirs(images))

@@ -4,24 +4,25 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fairage.core.device import best_device
 from fairage.core.errors import FairageError
+from fairage.models.resnet import ResNetStages
 from fairage.models.weights import channels_last
 
 HUB_REPOSITORY = "timm/resnet18.a1_in1k"
 CONVNEXT_REPOSITORY = "timm/convnext_atto.d2_in1k"
 WEIGHTS_FILE = "model.safetensors"
-WIDTHS = (64, 64, 128, 256)  # of the features at 1/2, 1/4, 1/8 and 1/16 of the side
 IMAGENET_MEAN, IMAGENET_SPREAD = (-0.030, -0.088, -0.188), (0.458, 0.448, 0.450)  # on [-1, 1]
 
 
 def backbone_file(source: str, setting: str = "backbone", usual: str = HUB_REPOSITORY) -> Path:
     """`source` is a folder that holds the weights, or a Hugging Face repository."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
     if (Path(source) / WEIGHTS_FILE).is_file():
         return Path(source) / WEIGHTS_FILE
     try:
@@ -55,7 +56,7 @@ class Backbone(ImageNetInput):
 
     def __init__(self) -> None:
         super().__init__()
-        self.resnet = _first_stages("resnet18", (0, 1, 2, 3))
+        self.resnet = ResNetStages()
 
     def load_imagenet(self, source: str) -> None:
         weights = load_file(backbone_file(source))
@@ -72,8 +73,10 @@ class ConvNext(ImageNetInput):
     LEAST_SIDE = 96  # its stem takes 4 x 4 pixels at once, which is too coarse for a small face
 
     def __init__(self) -> None:
+        import timm  # takes two seconds, which those who use no such network should not pay
+
         super().__init__()
-        self.convnext = _first_stages("convnext_atto", (2,))
+        self.convnext = timm.create_model("convnext_atto", features_only=True, out_indices=(2,))
 
     def load_imagenet(self, source: str) -> None:
         weights = load_file(convnext_file(source))
@@ -83,12 +86,6 @@ class ConvNext(ImageNetInput):
     def forward(self, images: Tensor) -> Tensor:
         larger = F.interpolate(images, max(images.shape[-1], self.LEAST_SIDE), mode="bilinear")
         return self.convnext(self.normalised(larger))[0]
-
-
-def _first_stages(name: str, stages: tuple[int, ...]) -> nn.Module:
-    import timm  # takes a second, which those who use no such network should not pay
-
-    return timm.create_model(name, features_only=True, out_indices=stages)
 
 
 def frozen_backbone(source: str) -> Backbone:

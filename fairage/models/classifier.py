@@ -13,7 +13,8 @@ from fairage.core.device import image_batches
 from fairage.core.labels import GENDERS, MAX_AGE, RACES
 from fairage.core.settings import Settings
 from fairage.models import trunk
-from fairage.models.backbone import WIDTHS, Backbone, ConvNext
+from fairage.models.backbone import Backbone, ConvNext
+from fairage.models.resnet import WIDTHS
 
 Architecture = Literal["resnet", "convnext", "squeeze_excite", "plain"]
 FEATURE_DIM = 192

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fairage.models.backbone import WIDTHS
+from fairage.models.resnet import WIDTHS
 
 _PIXEL_GAIN, FEATURE_GAIN = 2.0, 8.0  # bring both inputs to about unit variance
 

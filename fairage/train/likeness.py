@@ -8,8 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fairage.models.backbone import WIDTHS, Backbone, feature_distances, unit_features
+from fairage.models.backbone import Backbone, feature_distances, unit_features
 from fairage.models.loss_networks import ArcFace, Lpips
+from fairage.models.resnet import WIDTHS
 
 FACE_ROWS, FACE_COLUMNS = (35 / 256, 223 / 256), (32 / 256, 220 / 256)  # SAM's crop
 
