@@ -51,7 +51,7 @@ def test_the_race_term_changes_the_gradient_in_proportion_to_its_weight(faces, p
     )
     torch.testing.assert_close(none, again)
     assert (some - none).norm() > 0.01 * none.norm()
-    assert (double - none).norm() / (some - none).norm() == pytest.approx(2, rel=0.01)
+    assert ((double - none).norm() / (some - none).norm()).item() == pytest.approx(2, rel=0.01)
 
 
 @pytest.mark.parametrize("term", ["race", "gender", *vars(tiny.WEIGHTS)])
@@ -217,6 +217,7 @@ class Diverging(loop.Recipe):
     def __init__(self, from_progress):
         super().__init__()
         self.line, self.from_progress = torch.nn.Linear(1, 1), from_progress
+        self.turning_points = (from_progress,)
 
     def losses(self, batch_size, progress):
         factor = torch.nan if progress >= self.from_progress else 1.0

@@ -28,10 +28,15 @@ def seeded_noise(seeds: Iterable[int], width: int) -> torch.Tensor:
 
 
 def with_labels(wanted: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
-    """Give each row, by its `seed`, the labels that it lacks: those of one of the faces `like`."""
-    other = like.iloc[wanted["seed"] % len(like)].set_axis(wanted.index)
+    """Give each row, by its `seed`, the labels that it lacks: those of one of the faces `like`.
+
+    That face is of the row's own race, if any is, so that each race keeps its mix of ages.
+    """
     lacking = [column for column in ("race", "gender", "age_band") if column not in wanted]
-    return with_ages(wanted.join(other[lacking]))
+    seeds, chosen = wanted["seed"].to_numpy(), wanted["seed"].to_numpy() % len(like)
+    for race, places in like.groupby("race").indices.items() if "race" in wanted else ():
+        chosen = np.where(wanted["race"] == race, places[seeds % len(places)], chosen)
+    return with_ages(wanted.join(like[lacking].iloc[chosen].set_axis(wanted.index)))
 
 
 def with_ages(wanted: pd.DataFrame) -> pd.DataFrame:

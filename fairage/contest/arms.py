@@ -13,7 +13,7 @@ from fairage.balance.draw import draw_faces, read_labels, seeded_noise, with_lab
 from fairage.balance.fill import Draw, fill
 from fairage.balance.painter import Painter
 from fairage.contest.models import GAN, VAE, seen_by
-from fairage.contest.network import Contestant, DbVae, GroupDro, balanced_by
+from fairage.contest.network import Contestant, DbVae, GroupDro, Steered, balanced_by
 from fairage.contest.settings import Arm, ContestSettings
 from fairage.core.device import to_pixels
 from fairage.core.labels import AGE_BANDS
@@ -26,8 +26,19 @@ from fairage.training.loop import train
 
 MOST_GAN_DRAWS_A_FACE = 6
 NOT_BALANCED = ("skewed", "db_vae")  # all others draw each cell equally often
-AUGMENTED = ("balanced_augmented", "group_dro", "relabelled_augmented")
-RECIPES: dict[str, type[Contestant]] = {"db_vae": DbVae, "group_dro": GroupDro}
+AUGMENTED = (
+    "balanced_augmented",
+    "group_dro",
+    "steered",
+    "relabelled_augmented",
+    "relabelled_steered",
+)
+RECIPES: dict[str, type[Contestant]] = {
+    "db_vae": DbVae,
+    "group_dro": GroupDro,
+    "steered": Steered,
+    "relabelled_steered": Steered,
+}
 
 
 def lacking(faces: Faces, settings: ContestSettings) -> pd.DataFrame:

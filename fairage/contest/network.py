@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
+import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -20,7 +21,7 @@ from fairage.training.loop import Recipe
 
 Target = Literal["gender", "race", "age_band"]
 
-DRO_STEP = 0.01
+DRO_STEP, STEERING_STEP = 0.01, 2.0
 LATENTS, BINS, BIN_SMOOTHING, DIVERGENCE_WEIGHT = 100, 10, 0.001, 0.0005  # DB-VAE's own
 
 
@@ -46,6 +47,7 @@ class Contestant(Recipe):
     """Keeps, as `best`, the checkpoint whose worse half of validation subgroups scores highest."""
 
     best_score: Tensor
+    chances: Tensor
     extra_outputs = 0
 
     def __init__(
@@ -59,6 +61,8 @@ class Contestant(Recipe):
             small_cnn(training.size, len(self.classes) + self.extra_outputs)
         )
         self.best = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self.training_faces = training
+        self.register_buffer("chances", self.sampler.weights)  # so that a checkpoint holds them
         self.register_buffer("best_score", torch.tensor(-1.0))
 
     def losses(self, batch_size: int, progress: float) -> dict[str, Tensor]:
@@ -73,12 +77,16 @@ class Contestant(Recipe):
     def validate(self) -> dict[str, float]:
         table = self.validation.table
         right = self.guesses(self.validation.pixels, self.network) == table[self.target]
-        accuracies = right.groupby([table["race"], table["gender"]]).mean().sort_values()
-        score = float(accuracies.head(-(-len(accuracies) // 2)).mean())
+        accuracies = right.groupby([table["race"], table["gender"]]).mean()
+        self.respond_to(accuracies)
+        score = float(accuracies.nsmallest(-(-len(accuracies) // 2)).mean())
         if score > self.best_score:
             self.best_score.fill_(score)
             self.best.load_state_dict(self.network.state_dict())
         return {"worse_half": score}
+
+    def respond_to(self, accuracies: pd.Series) -> None:
+        """They are the validation split's, by race and gender."""
 
     def guesses(self, pixels: Pixels, network: torch.nn.Module) -> npt.NDArray[np.str_]:
         logits = self.outputs(pixels, network)[:, : len(self.classes)]
@@ -91,6 +99,17 @@ class Contestant(Recipe):
             outputs = torch.cat([network.eval()(x) for x in image_batches(pixels, 256)])
         network.train(was_training)
         return outputs.float()
+
+
+class Steered(Contestant):
+    """After each validation, the subgroups that did worse than the mean are drawn more often."""
+
+    def respond_to(self, accuracies: pd.Series) -> None:
+        factors = np.exp(STEERING_STEP * (accuracies.mean() - accuracies))
+        own = factors.reindex(
+            pd.MultiIndex.from_frame(self.training_faces.table[["race", "gender"]])
+        )
+        self.chances *= self.chances.new_tensor(own.to_numpy())
 
 
 class GroupDro(Contestant):
@@ -120,16 +139,13 @@ class GroupDro(Contestant):
 class DbVae(Contestant):
     """Amini et al. 2019: faces that are rare in a learnt latent space are drawn more often."""
 
-    chances: Tensor
     extra_outputs = 2 * LATENTS
 
     def __init__(
         self, training: Faces, validation: Faces, target: Target, balanced: bool, augmented: bool
     ) -> None:
         super().__init__(training, validation, target, balanced, augmented)
-        self.training_faces = training
         self.decoder = channels_last(small_decoder(LATENTS, training.size))
-        self.register_buffer("chances", self.sampler.weights)  # so that a checkpoint holds them
 
     def prepare(self, steps_done: int, batch_size: int) -> None:
         faces = self.training_faces

@@ -15,10 +15,13 @@ RealMethod = Literal[
     "db_vae",
     "balanced_augmented",
     "group_dro",
+    "steered",
     "real_top_up",
     "whole_split",
 ]
-SyntheticMethod = Literal["vae", "gan", "stylegan", "relabelled", "relabelled_augmented"]
+SyntheticMethod = Literal[
+    "vae", "gan", "stylegan", "relabelled", "relabelled_augmented", "relabelled_steered"
+]
 Seen = Literal["skewed", "whole"]  # the faces that generators and teachers are trained on
 SHIPPED_MODELS = "shipped"
 
