@@ -7,6 +7,9 @@ more_sources: {} # further datasets or label tables, as name: path
 # Stereotype audits of image generators, such as mine: {source: counts.csv}. See docs/audit.md.
 audits: {}
 
+# Several processes, hosts or a Dask cluster, such as {processes: 2}. See docs/clusters.md.
+cluster: {}
+
 # The ImageNet ResNet-18: a Hugging Face repository, or a folder with its model.safetensors.
 backbone: timm/resnet18.a1_in1k
 

@@ -19,6 +19,8 @@ from fairage.photos.writing import save_animation, save_picture
 from fairage.profile.measure import Profile
 from fairage.profile.run import profile
 from fairage.profile.settings import ProfileSettings
+from fairage.workspace.doctor import Finding, doctor
+from fairage.workspace.init import Workspace, init
 
 __all__ = [
     "AgeSettings",
@@ -30,6 +32,7 @@ __all__ = [
     "Balanced",
     "Evaluation",
     "FairageError",
+    "Finding",
     "IngestSettings",
     "Limits",
     "PairsSettings",
@@ -38,11 +41,14 @@ __all__ = [
     "ProbeSettings",
     "Profile",
     "ProfileSettings",
+    "Workspace",
     "age",
     "audit",
     "balance",
     "demo_face",
+    "doctor",
     "evaluate",
+    "init",
     "probe",
     "profile",
     "save_animation",

@@ -2,4 +2,10 @@
 
 import os
 
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the hub client is imported
+# These libraries read their switches as they are imported.
+os.environ.update(
+    HF_HUB_DISABLE_TELEMETRY="1", MLFLOW_DISABLE_TELEMETRY="true", MLFLOW_MODEL_CATALOG_URI=""
+)
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")  # its own 7 take four minutes

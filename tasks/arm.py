@@ -18,6 +18,7 @@ from fairage.train import teachers
 from fairage.train.likeness import Likeness, OfficialLikeness, ProxyLikeness
 from fairage.train.recipe import FrozenParts, train_arm
 from fairage.train.settings import ArmSettings, TrainSettings
+from fairage.training.ranks import is_lead
 from tasks import paths
 from tasks.pinned import PinnedFile
 from tasks.resume import checkpoint_for
@@ -81,6 +82,8 @@ def train_and_save(
     inputs = [*arm_inputs(arm, section), *filter(None, [start])]
     with checkpoint_for(out.stem, (section, arm, backbone), inputs) as checkpoint:
         sam, curves = train_arm(faces, parts, section, arm, checkpoint)
+        if not is_lead():
+            return
         # Rounding to float16 would undo a fine-tuning's smallest steps.
         save_model(
             out,

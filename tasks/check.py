@@ -26,8 +26,10 @@ from fairage.study.settings import StudySettings
 from fairage.train.settings import ArmSettings
 from tasks import paths, pinned
 from tasks.arm import TrainSection, deepface_networks
-from tasks.reporting import ReportSettings, report_settings
+from tasks.cluster import cluster_settings
+from tasks.reporting import ReportSettings, registry_settings, report_settings
 from tasks.stage import (
+    TOP_LEVEL,
     in_preset,
     optional_section,
     params,
@@ -38,7 +40,6 @@ from tasks.stage import (
     sources,
 )
 
-TOP_LEVEL = {"preset", "source", "more_sources", "backbone", "arms", "audits", "presets"}
 SECTIONS = {
     "ingest": IngestSettings,
     "balance": TopUpSettings,
@@ -71,13 +72,15 @@ def main() -> None:
 def check_settings() -> None:
     _only_keys("the top level", params(), TOP_LEVEL)
     preset = f"presets.{raw_setting('preset')}"
-    _only_keys(preset, raw_setting(preset), {"pretrain", *SECTIONS, *OPTIONAL_SECTIONS})
+    _only_keys(preset, raw_setting(preset), {"pretrain", "registry", *SECTIONS, *OPTIONAL_SECTIONS})
     pretrain = in_preset("pretrain")
     _only_keys(pretrain, raw_setting(pretrain), {"autoencoder", "mapping", *ROLES})
     for section, kind in SECTIONS.items():
         setting(in_preset(section), kind)
     for section, optional_kind in OPTIONAL_SECTIONS.items():
         optional_section(section, optional_kind)
+    cluster_settings()
+    registry_settings()
     if all(map(is_label_table, sources())):  # DVC would not see its images change
         raise FairageError("`source` is a label table. Name the folder of its images instead.")
     arms = setting("arms", dict[str, ArmSettings])

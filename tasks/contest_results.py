@@ -21,7 +21,7 @@ from tasks.contest_runs import (
 )
 from tasks.provenance import run_tags
 from tasks.stage import raw_section
-from tasks.tracking import connect, log_metrics, mlflow_run, safe_key
+from tasks.tracking import log_metrics, mlflow_run, safe_key, tracking
 
 
 def write_results() -> None:
@@ -49,8 +49,8 @@ def write_results() -> None:
 
 def _record(results: ContestResults) -> None:
     """A parent run, and a child per arm."""
-    client, tags, shared = connect(), run_tags(BUILT_IN), raw_section("balance_study")
-    with mlflow_run(client, "balancing study", tags, shared) as parent:
+    tags, shared = run_tags(BUILT_IN), raw_section("balance_study")
+    with tracking() as client, mlflow_run(client, "balancing study", tags, shared) as parent:
         client.log_artifacts(parent, str(paths.CONTEST))
         for arm, rows in results.scores.groupby("arm", sort=False):
             figures: dict[str, float] = {}

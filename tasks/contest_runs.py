@@ -17,11 +17,9 @@ from fairage.core.shipped import SHIPPED, shipped_file
 from fairage.core.storage import file_sha256, write_json, write_table
 from fairage.data.faces import Faces
 from fairage.data.views import in_own_frame
-from fairage.evaluate.judges import BuiltInJudge
 from fairage.evaluate.training_hashes import people_seen
-from fairage.models.classifier import Classifier
-from fairage.models.weights import load_model
 from tasks import paths
+from tasks.judging import built_in_judge
 from tasks.pool import training_pool
 from tasks.resume import job_key
 from tasks.stage import in_preset, setting
@@ -45,7 +43,7 @@ def contest_faces() -> Faces:
 
 
 def quality_of(drawn: Faces, models: str) -> pd.DataFrame:
-    faces, judge = contest_faces(), BuiltInJudge(load_model(paths.frozen("judge"), Classifier))
+    faces, judge = contest_faces(), built_in_judge()
     return quality_table(drawn, seen_by(faces, models).split("train"), faces.split("test"), judge)
 
 

@@ -6,12 +6,10 @@ from fairage.core.storage import read_table, write_table
 from fairage.data.faces import Faces
 from fairage.data.views import in_own_frame
 from fairage.evaluate.identity import IdentityModel
-from fairage.evaluate.judges import BuiltInJudge
 from fairage.evaluate.pairs import Sources, measure_pairs
-from fairage.evaluate.panel import EvaluateSettings, judges
-from fairage.models.classifier import Classifier
-from fairage.models.weights import load_model
+from fairage.evaluate.panel import EvaluateSettings
 from tasks import paths
+from tasks.judging import observer
 from tasks.stage import in_preset, run, setting
 
 
@@ -22,19 +20,13 @@ def main(arm: str) -> None:
 
 def measured(real: Faces, aged: Faces) -> pd.DataFrame:
     settings = setting(in_preset("evaluate"), EvaluateSettings)
-    built_in = BuiltInJudge(load_model(paths.frozen("judge"), Classifier))
     people = settings.identity_people_per_group
-    return measure_pairs(
-        Sources(
-            in_own_frame(real).pixels,
-            read_table(paths.JUDGED_SOURCES),
-            read_table(paths.KID_REFERENCE),
-        ),
-        in_own_frame(aged),
-        judges(built_in, settings.deepface),
-        IdentityModel(settings.identity_model) if people else None,
-        people,
+    sources = Sources(
+        in_own_frame(real).pixels, read_table(paths.JUDGED_SOURCES), read_table(paths.KID_REFERENCE)
     )
+    identity = IdentityModel(settings.identity_model) if people else None
+    with observer() as observe:
+        return measure_pairs(sources, in_own_frame(aged), observe, identity, people)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from fairage.data.ingest import ingest
 from fairage.data.settings import IngestSettings
 from fairage.data.store import write_store
 from tasks import paths
+from tasks.cluster import cluster_workers
 from tasks.stage import in_preset, run, setting, sources
 
 
@@ -14,7 +15,8 @@ def main(*_more_sources: str) -> None:
     settings = setting(in_preset("ingest"), IngestSettings)
     earlier = read_table(paths.MANIFEST) if paths.MANIFEST.exists() else None
     vocabulary = None if settings.own_races else RACES
-    dataset = ingest(sources(), settings, paths.FACE_CACHE, earlier, vocabulary)
+    with cluster_workers() as cluster:
+        dataset = ingest(sources(), settings, paths.FACE_CACHE, earlier, vocabulary, cluster)
     write_store(paths.store("real"), dataset, settings.own_races)
     write_table(paths.MANIFEST, dataset.manifest)
     write_table(paths.REJECTED.with_suffix(".parquet"), dataset.rejected)

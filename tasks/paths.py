@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+# A flow run with settings of its own has a workspace of its own, whose `tasks` links to this one's.
+HOME = Path(__file__).resolve().parent.parent
 ARTIFACTS = Path("artifacts")
 REPORTS = Path("reports")
 CHECKPOINTS = Path(".checkpoints")
@@ -24,6 +26,7 @@ STUDY_RUNS = ARTIFACTS / "study/runs"
 STUDY = ARTIFACTS / "study/results"
 CONTEST_RUNS = ARTIFACTS / "balance_study/runs"
 CONTEST = ARTIFACTS / "balance_study/results"
+RECORDED = ARTIFACTS / "recorded.json"  # the last MLflow run; no output, as ids must not be cached
 REPORT = REPORTS / "report.html"
 METRICS = REPORTS / "metrics.json"
 

@@ -5,10 +5,12 @@ from fairage.models import official
 from fairage.models.backbone import frozen_backbone
 from fairage.models.weights import save_model
 from fairage.pretrain.autoencoder import AutoencoderSettings, train_autoencoder
+from fairage.training.ranks import is_lead
 from tasks import paths
 from tasks.pinned import OfficialAutoencoder, PinnedAutoencoder, autoencoder_settings
 from tasks.resume import checkpoint_for
 from tasks.stage import run, setting
+from tasks.torchrun import on_ranks
 
 
 def main() -> None:
@@ -23,13 +25,18 @@ def main() -> None:
         encoder = official.load_inversion_encoder(settings.official_encoder.file)
         save_model(paths.frozen("encoder"), encoder, exact=True)
         return
+    on_ranks(lambda: _train(settings))
+
+
+def _train(settings: AutoencoderSettings) -> None:
     store, backbone = paths.store("real"), setting("backbone", str)
     with checkpoint_for("autoencoder", (settings, backbone), [store]) as checkpoint:
         generator, encoder, curves = train_autoencoder(
             Faces.load(store), settings, frozen_backbone(backbone), checkpoint
         )
-        save_model(paths.frozen("synthesis"), generator)
-        save_model(paths.frozen("encoder"), encoder, curves=curves)
+        if is_lead():
+            save_model(paths.frozen("synthesis"), generator)
+            save_model(paths.frozen("encoder"), encoder, curves=curves)
 
 
 if __name__ == "__main__":

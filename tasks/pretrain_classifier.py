@@ -5,17 +5,23 @@ from fairage.data.views import in_own_frame
 from fairage.models.classifier import Classifier
 from fairage.models.weights import load_model, save_model
 from fairage.pretrain.classifier import ClassifierSettings, Role, adapt_classifier, train_classifier
+from fairage.training.ranks import is_lead
 from tasks import paths
 from tasks.pinned import Adapted, PinnedFile, part_settings
 from tasks.resume import checkpoint_for
 from tasks.stage import run, setting
+from tasks.torchrun import on_ranks
 
 
 def main(role: Role) -> None:
     settings = part_settings(role, ClassifierSettings)
     if isinstance(settings, PinnedFile):
         settings.install(role)
-        return
+    else:
+        on_ranks(lambda: _train(role, settings))
+
+
+def _train(role: Role, settings: ClassifierSettings | Adapted) -> None:
     store, backbone = paths.store("real"), setting("backbone", str)
     with checkpoint_for(role, (settings, backbone), [store]) as checkpoint:
         faces, inherited = in_own_frame(Faces.load(store)), {}
@@ -27,7 +33,8 @@ def main(role: Role) -> None:
             model, curves = adapt_classifier(faces, role, start, settings.schedule, checkpoint)
         else:
             model, curves = train_classifier(faces, role, settings, backbone, checkpoint)
-        save_model(paths.frozen(role), model, curves=curves, **inherited)
+        if is_lead():
+            save_model(paths.frozen(role), model, curves=curves, **inherited)
 
 
 if __name__ == "__main__":

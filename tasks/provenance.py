@@ -1,7 +1,9 @@
 """What a result came from: settings, data and training history."""
 
 import hashlib
+import os
 import subprocess
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import pandas as pd
 from fairage.core.storage import read_table
 from fairage.core.tensors import read_about
 from tasks import paths
-from tasks.stage import params, raw_setting
+from tasks.stage import FLOW_RUN, params, raw_setting
 
 
 def settings_in_use() -> dict[str, Any]:
@@ -46,6 +48,8 @@ def run_tags(judge: str) -> dict[str, str]:
         "uncommitted_files": _git("diff", "--name-only", "HEAD").replace("\n", " "),
         "data_sha256": data_sha256(read_table(paths.MANIFEST)),
         "judge": judge,
+        "fairage_version": version("fairage"),
+        **({"prefect_run": os.environ[FLOW_RUN]} if FLOW_RUN in os.environ else {}),
     }
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fairage.core.storage import file_sha256
+from fairage.training.ranks import is_lead
 from tasks import paths
 
 
@@ -26,7 +27,8 @@ def job_key(
 def checkpoint_for(name: str, settings: object, inputs: Sequence[Path]) -> Iterator[Path]:
     """Yield a file that only the same job finds again. It is removed once the job is done."""
     path = paths.CHECKPOINTS / f"{name}-{job_key(settings, inputs)}.safetensors"
-    if path.exists():
+    if path.exists() and is_lead():
         print(f"Resuming {name} from {path}")
     yield path
-    path.unlink(missing_ok=True)
+    if is_lead():
+        path.unlink(missing_ok=True)

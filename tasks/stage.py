@@ -1,6 +1,7 @@
 """What every stage does: read its settings from params.yaml, and report errors plainly."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +9,14 @@ from typing import Any
 
 import yaml
 
-from fairage.core.errors import FairageError
+from fairage.core.errors import FairageError, PassingFault
+from fairage.core.orphans import die_with
 from fairage.core.parsing import Parsed, parsed
+from fairage.workspace.template import require_current
+
+TOP_LEVEL = {"preset", "source", "more_sources", "backbone", "arms", "audits", "cluster", "presets"}
+TRY_AGAIN = 75  # the exit status after a passing fault: sysexits' EX_TEMPFAIL
+FLOW_PROCESS, FLOW_RUN = "FAIRAGE_FLOW_PID", "FAIRAGE_FLOW_RUN"  # set by a flow that runs the stage
 
 
 @functools.cache
@@ -52,7 +59,13 @@ def sources() -> list[str]:
 
 def run(main: Callable[..., None]) -> None:
     """Call a stage's `main` with the arguments that dvc.yaml gives it."""
+    if "DVC_STAGE" in os.environ:
+        die_with(os.getppid(), *map(int, os.environ.pop(FLOW_PROCESS, "").split()))
     try:
+        require_current(Path())
         main(*sys.argv[1:])
+    except (PassingFault, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, FileNotFoundError | PermissionError) else TRY_AGAIN)
     except FairageError as error:
         sys.exit(f"error: {error}")

@@ -7,10 +7,8 @@ import pandas as pd
 from fairage.core.figures import save_figure
 from fairage.core.storage import read_table, write_table, write_text
 from fairage.data.faces import Faces
-from fairage.evaluate.judges import BuiltInJudge
 from fairage.fairness.table import fairness_table, rows_where
 from fairage.fairness.wording import first_judge
-from fairage.models.classifier import Classifier
 from fairage.models.generator import Generator
 from fairage.models.weights import load_model
 from fairage.study.plots import sweep_plot, truncation_plot
@@ -19,9 +17,10 @@ from fairage.study.summary import summary
 from fairage.study.targets import target_table
 from fairage.study.truncation import truncation_table
 from tasks import paths
+from tasks.judging import built_in_judge
 from tasks.provenance import run_tags, settings_in_use, training_curves
 from tasks.stage import in_preset, setting
-from tasks.tracking import connect, group_metrics, log_metrics, mlflow_run
+from tasks.tracking import group_metrics, log_metrics, mlflow_run, tracking
 
 
 def write_results() -> None:
@@ -42,7 +41,7 @@ def write_results() -> None:
     mixes = truncation_table(
         Faces.load(paths.store("real")),
         load_model(paths.frozen("generator"), Generator),
-        BuiltInJudge(load_model(paths.frozen("judge"), Classifier)),
+        built_in_judge(),
         study.truncations,
         study.generated_faces,
     )
@@ -67,8 +66,8 @@ def _record(study: StudySettings, table: pd.DataFrame) -> None:
     judge, settings = table["judge"].iloc[0], settings_in_use()
     shared = {"source": settings["source"], **settings["presets"][settings["preset"]]}
     del shared["study"]
-    client, tags, runs = connect(), run_tags(judge), study.runs()
-    with mlflow_run(client, "race-loss study", tags, shared) as parent:
+    tags, runs = run_tags(judge), study.runs()
+    with tracking() as client, mlflow_run(client, "race-loss study", tags, shared) as parent:
         log_metrics(client, parent, group_metrics(rows_where(table, kind="judge"), judge), {})
         client.log_artifacts(parent, str(paths.STUDY))
         for name, arm in {run.name: run.arm for run in runs}.items():

@@ -1,45 +1,75 @@
 """Write runs to MLflow: embedded SQLite, unless MLFLOW_TRACKING_URI names a server."""
 
+import hashlib
 import os
 import re
+import socket
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from boto3.exceptions import Boto3Error
+from botocore.exceptions import BotoCoreError
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
 
+from fairage.core.errors import FairageError, PassingFault
 from fairage.fairness.table import GROUP_COLUMNS, OVERALL
-
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
+from tasks import paths
 
 EXPERIMENT = "fairage"
-DEFAULT_STORE = "sqlite:///mlflow.db"
+WRITER = "written_by"  # a tag: which stage of which workspace
 
 
-def connect() -> "MlflowClient":
-    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-    os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
-    from mlflow import MlflowClient  # reads the two settings above as it is imported
+@contextmanager
+def tracking() -> Iterator[MlflowClient]:
+    """First ends the runs that this stage left open, when it was killed or its server went down."""
+    own_store = f"sqlite:///{os.path.relpath(paths.HOME / 'mlflow.db')}"
+    store = os.environ.get("MLFLOW_TRACKING_URI") or own_store
+    try:
+        client = MlflowClient(store, store)
+        left_open = f"tags.{WRITER} = '{_writer()}' and attributes.status = 'RUNNING'"
+        experiments = [each.experiment_id for each in client.search_experiments()]
+        for abandoned in client.search_runs(experiments, left_open):
+            client.set_terminated(abandoned.info.run_id, "KILLED")
+        yield client
+    except (MlflowException, Boto3Error, BotoCoreError) as error:
+        refused = isinstance(error, MlflowException) and error.get_http_status_code() < 500
+        raise (FairageError if refused else PassingFault)(
+            f"MLflow failed: {error}\nAll results are kept. Run again to record them."
+        ) from error
 
-    return MlflowClient(os.environ.get("MLFLOW_TRACKING_URI", DEFAULT_STORE))
+
+def _writer() -> str:
+    place = socket.gethostname(), Path.cwd(), os.environ.get("DVC_STAGE")
+    return hashlib.sha256(repr(place).encode()).hexdigest()[:16]
 
 
-def _experiment_id(client: "MlflowClient") -> str:
-    if experiment := client.get_experiment_by_name(EXPERIMENT):
+def _experiment_id(client: MlflowClient, name: str) -> str:
+    if experiment := client.get_experiment_by_name(name):
         return experiment.experiment_id
-    return client.create_experiment(EXPERIMENT)
+    files = None if os.environ.get("MLFLOW_TRACKING_URI") else (paths.HOME / "mlruns").as_uri()
+    # The tag opens the UI on its pages for trained models, not on those for language models.
+    return client.create_experiment(
+        name, files, {"mlflow.experimentKind": "custom_model_development"}
+    )
 
 
 @contextmanager
 def mlflow_run(
-    client: "MlflowClient", name: str, tags: Mapping[str, str], settings: dict[str, Any]
+    client: MlflowClient,
+    name: str,
+    tags: Mapping[str, str],
+    settings: dict[str, Any],
+    experiment: str = EXPERIMENT,
 ) -> Iterator[str]:
     """Yield the id of a new run, which ends as finished or as failed."""
-    from mlflow.entities import Param
-
-    run_id = client.create_run(_experiment_id(client), tags=dict(tags), run_name=name).info.run_id
+    tags = {**tags, WRITER: _writer()}
+    run_id = client.create_run(_experiment_id(client, experiment), None, tags, name).info.run_id
     status = "FAILED"
     try:
         flat = pd.json_normalize(settings).iloc[0]
@@ -80,14 +110,12 @@ def group_metrics(rows: pd.DataFrame, first_judge: str) -> dict[str, float]:
 
 
 def log_metrics(
-    client: "MlflowClient",
+    client: MlflowClient,
     run_id: str,
     final: Mapping[str, float],
     curves: Mapping[str, pd.DataFrame],
 ) -> None:
     """`curves` maps a key prefix to a table with a `step` column."""
-    from mlflow.entities import Metric
-
     now_ms = int(time.time() * 1000)
     metrics = [Metric(key, value, now_ms, 0) for key, value in final.items()]
     for prefix, points in curves.items():

@@ -11,6 +11,7 @@ import yaml
 from tests.tiny import ROOT
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+STORED_NOT_IMPORTED = ROOT / "tasks/served.py"
 
 
 def imports(file):
@@ -56,5 +57,5 @@ def test_a_stage_depends_on_exactly_the_code_that_it_imports(name):
         if dependency.parts[0] in ("fairage", "tasks"):
             path = ROOT / dependency
             declared |= set(path.glob("[!_]*.py")) if path.is_dir() else {path}
-    code = {path for path in declared if path.suffix == ".py"}
+    code = {path for path in declared if path.suffix == ".py"} - {STORED_NOT_IMPORTED}
     assert code == reached_files([ROOT / f"{module.replace('.', '/')}.py"])

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from fairage.cli import age, audit, balance, evaluate, probe, profile
+from fairage.cli import age, audit, balance, evaluate, probe, profile, workspace
 from fairage.core.errors import FairageError
 
 
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         prog="fairage", description="Measure how face-aging models change perceived race."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (age, profile, balance, probe, evaluate, audit):
+    for command in (age, profile, balance, probe, evaluate, audit, workspace):
         command.add_command(commands)
     options = parser.parse_args(arguments)
     try:

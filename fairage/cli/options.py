@@ -18,14 +18,17 @@ CROPS = (
 
 
 def new_command(
-    commands: Any, name: str, summary: str, run: Callable[[argparse.Namespace], None], out: str
+    commands: Any, name: str, summary: str, run: Callable[[argparse.Namespace], None], out: str = ""
 ) -> Callable[..., Any]:
-    """Returns its `add_argument`. Every command writes into a folder."""
+    """Returns its `add_argument`. `out` is the default of a command that writes into a folder."""
     parser = commands.add_parser(
         name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
     )
     parser.set_defaults(run=run)
-    parser.add_argument("--out", type=Path, default=out, metavar="DIR", help="default: %(default)s")
+    if out:
+        parser.add_argument(
+            "--out", type=Path, default=out, metavar="DIR", help="default: %(default)s"
+        )
     return parser.add_argument
 
 

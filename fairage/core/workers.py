@@ -1,12 +1,37 @@
 """Worker processes, one to a core."""
 
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from typing import NamedTuple, TypeVar
+
 from loky import ProcessPoolExecutor, cpu_count
+
+from fairage.core.orphans import die_with
 
 MOST_WORKERS = 8
 # Networks this small run faster one to a core than one after another on all cores.
 _ONE_CORE_EACH = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TQDM_DISABLE"), "1"
 )
+
+Given = TypeVar("Given")
+Result = TypeVar("Result")
+
+
+class Workers(NamedTuple):
+    pool: Executor
+    size: int
+
+    def map(self, job: Callable[[Given], Result], inputs: Iterable[Given]) -> Iterator[Result]:
+        """In order. Unlike the pool's own, it takes the inputs only as they are needed."""
+        running: deque[Future[Result]] = deque()
+        for given in inputs:
+            running.append(self.pool.submit(job, given))
+            if len(running) > 2 * self.size:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
 
 
 def worker_count() -> int:
@@ -15,4 +40,7 @@ def worker_count() -> int:
 
 def cpu_pool() -> ProcessPoolExecutor:
     """Unlike the standard library's, it does not need the user's script to guard its main code."""
-    return ProcessPoolExecutor(worker_count(), env={**_ONE_CORE_EACH, "CUDA_VISIBLE_DEVICES": ""})
+    env = {**_ONE_CORE_EACH, "CUDA_VISIBLE_DEVICES": ""}
+    return ProcessPoolExecutor(
+        worker_count(), env=env, initializer=die_with, initargs=(os.getpid(),)
+    )

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from fairage.core.workers import cpu_pool, worker_count
+from fairage.core.workers import Workers, cpu_pool, worker_count
 from fairage.data.cache import FaceCache
 from fairage.data.crop_files import (
     FULL_SAMPLE,
@@ -27,13 +27,14 @@ class Cropper:
     by that crop's fixed box: a detector would lose some, and not evenly across groups.
     """
 
-    def __init__(self, cache: FaceCache, crop: CropName) -> None:
+    def __init__(self, cache: FaceCache, crop: CropName, cluster: Workers | None = None) -> None:
         self.cache, self.crop = cache, crop
         self.crop_of_size: dict[tuple[int, int], str] = {}
         self.waiting: dict[tuple[int, int], list[tuple[str, ImageFile]]] = defaultdict(list)
         self.waiting_files = self.waiting_bytes = 0
         self.taken: set[str] = set()
         self.pool = cpu_pool()  # threads would spend their time waiting for the GIL
+        self.workers = cluster or Workers(self.pool, worker_count())
         self.running: deque[Future[list[Result]]] = deque()
 
     def __enter__(self) -> "Cropper":
@@ -67,9 +68,11 @@ class Cropper:
         heavy = self.waiting_bytes >= BATCH_BYTES and self.waiting_files >= LEAST_SAMPLE
         if heavy or self.waiting_files >= BATCH_FILES:
             self.running.append(
-                self.pool.submit(crop_files, self._jobs(), self.cache.size, self.cache.frame)
+                self.workers.pool.submit(
+                    crop_files, self._jobs(), self.cache.size, self.cache.frame
+                )
             )
-            self._collect(leave=2 * worker_count())
+            self._collect(leave=2 * self.workers.size)
 
     def _collect(self, leave: int) -> None:
         while len(self.running) > leave:

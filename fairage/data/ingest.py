@@ -12,6 +12,7 @@ from fairage.core.errors import FairageError
 from fairage.core.labels import RACES
 from fairage.core.pixels import Pixels
 from fairage.core.storage import file_sha256
+from fairage.core.workers import Workers
 from fairage.data.cache import FaceCache
 from fairage.data.copies import copy_groups
 from fairage.data.crop_files import Reading
@@ -53,10 +54,12 @@ def ingest(
     cache_folder: Path,
     earlier_manifest: pd.DataFrame | None = None,
     vocabulary: tuple[str, ...] | None = None,
+    cluster: Workers | None = None,
 ) -> Dataset:
     """Images in `earlier_manifest` keep their split, unless it was made with other settings.
 
-    Races are put in `vocabulary`, or else in the finest that the sources share.
+    Races are put in `vocabulary`, or else in the finest that the sources share. The `cluster`
+    decodes and crops, in place of this machine's cores.
     """
     recogniser = None
     if settings.find_people:
@@ -65,7 +68,7 @@ def ingest(
         recogniser = Recogniser(OPT_OUT)
     cache = FaceCache(cache_folder, settings.size, settings.frame, _cache_key(settings))
     names = list(map(str, sources))
-    files, absent = _read_files(names, settings, cache)
+    files, absent = _read_files(names, settings, cache, cluster)
     small = mark_blanks(files, cache)
     unlabelled = _lacking(files)
     small = small[mark_faceless(files, unlabelled.any(axis=1), cache)]
@@ -111,10 +114,10 @@ def _cache_key(settings: IngestSettings) -> str:
 
 
 def _read_files(
-    sources: list[str], settings: IngestSettings, cache: FaceCache
+    sources: list[str], settings: IngestSettings, cache: FaceCache, cluster: Workers | None
 ) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
     """A row per file that is no label table, with its labels, its reading and any `problem`."""
-    matched, absent = match_labels(take_inventory(sources, settings, cache))
+    matched, absent = match_labels(take_inventory(sources, settings, cache, cluster))
     hashes = matched["sha256"].tolist()
     cache.keep_only(set(hashes))
     readings = pd.DataFrame(

@@ -12,6 +12,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from fairage.core.errors import FairageError
+from fairage.core.workers import Workers
 from fairage.data.cache import FaceCache
 from fairage.data.cropper import Cropper
 from fairage.data.files import TABLE_SUFFIXES, SourceFile, suffix_of
@@ -47,11 +48,13 @@ class Inventory:
     tables: list[LabelTable] = field(default_factory=list)
 
 
-def take_inventory(sources: Sequence[str], settings: IngestSettings, cache: FaceCache) -> Inventory:
+def take_inventory(
+    sources: Sequence[str], settings: IngestSettings, cache: FaceCache, cluster: Workers | None
+) -> Inventory:
     inventory = Inventory()
 
     def read(dataset: str, files: Iterator[SourceFile], by_itself: bool = False) -> None:
-        with Cropper(cache, settings.crop) as cropper:
+        with Cropper(cache, settings.crop, cluster) as cropper:
             for file in tqdm(files, f"read {dataset}", unit=" files", mininterval=1, delay=1):
                 rows, problem = _as_table(file, settings)
                 if rows is not None:

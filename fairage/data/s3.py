@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
-from fairage.core.errors import FairageError
+from fairage.core.errors import FairageError, PassingFault
 
 ATTEMPTS = 5
 DOWNLOADS_AT_ONCE = 16
@@ -67,10 +67,13 @@ class Bucket:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.exceptions import BotoCoreError, ClientError, ConnectionError, HTTPClientError
         from s3transfer.exceptions import RetriesExceededError
 
         try:
             yield
         except (BotoCoreError, ClientError, RetriesExceededError) as error:
-            raise FairageError(f"s3://{self.name} cannot be read: {error}") from error
+            status = (getattr(error, "response", None) or {}).get("ResponseMetadata", {})
+            lost = isinstance(error, ConnectionError | HTTPClientError | RetriesExceededError)
+            kind = PassingFault if lost or status.get("HTTPStatusCode", 0) >= 500 else FairageError
+            raise kind(f"s3://{self.name} cannot be read: {error}") from error

@@ -1,6 +1,5 @@
 """Measure each (source, aged face) pair."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,9 @@ from fairage.core.pixels import Pixels
 from fairage.data.embeddings import Embeddings
 from fairage.data.faces import Faces
 from fairage.evaluate.identity import IdentityModel, likeness
-from fairage.evaluate.judges import BUILT_IN, FEATURES, BuiltInJudge, Judge
+from fairage.evaluate.judges import BUILT_IN, FEATURES, BuiltInJudge
 from fairage.evaluate.kid import kid_by_cell
-from fairage.evaluate.panel import VERDICT_COLUMNS, observe
+from fairage.evaluate.panel import VERDICT_COLUMNS, Observer
 from fairage.fairness.metrics import scored_pairs
 
 _BLOCK_FACES = 256
@@ -38,7 +37,7 @@ def kid_reference(real: Faces, judge: BuiltInJudge) -> pd.DataFrame:
 def measure_pairs(
     sources: Sources,
     aged: Faces,
-    panel: Sequence[Judge],
+    observer: Observer,
     identity: IdentityModel | None = None,
     identity_people_per_group: int | None = None,
 ) -> pd.DataFrame:
@@ -46,7 +45,7 @@ def measure_pairs(
     about_source = ["face_found", "seen_in_training", *VERDICT_COLUMNS]
     before = sources.verdicts.set_index(["source", "judge"])[about_source].add_prefix("source_")
     numbered = Faces(aged.table.assign(output=aged.table.index), aged.pixels)
-    pairs = observe(numbered, panel).join(before, on=["source", "judge"])
+    pairs = observer(numbered).join(before, on=["source", "judge"])
     scored = pairs[scored_pairs(pairs)].set_index("output")
     by_built_in, distinct = scored[scored["judge"] == BUILT_IN], scored[~scored.index.duplicated()]
     if sources.reference is not None and len(by_built_in):

@@ -1,6 +1,6 @@
 """The models that an evaluation uses, and what they observe in a set of faces."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -14,6 +14,8 @@ from fairage.evaluate.judges import JUDGED, BuiltInJudge, Judge
 from fairage.profile.skin_tone import skin_tone_degrees
 
 VERDICT_COLUMNS = [*JUDGED, "skin_tone"]
+
+Observer = Callable[[Faces], pd.DataFrame]  # `observe`, with its panel
 
 
 @dataclass(frozen=True, kw_only=True)

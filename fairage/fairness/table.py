@@ -21,7 +21,10 @@ _JUDGE_GROUPINGS = [*_BY_PERSON, ["age_band"], ["race", "age_band"]]
 
 
 def fairness_table(
-    arms: Mapping[str, pd.DataFrame], real: pd.DataFrame, baseline: str | None = None
+    arms: Mapping[str, pd.DataFrame],
+    real: pd.DataFrame,
+    baseline: str | None = None,
+    metrics: Sequence[Metric] = PAIR_METRICS,
 ) -> pd.DataFrame:
     """A row per judge, kind, arm, metric and group, with `value`, `low`, `high`, `n`, `people`.
 
@@ -52,7 +55,7 @@ def fairness_table(
             for kind, columns in kinds.items():
                 signed = kind == "difference"
                 summary = _summary(
-                    pairs, columns, PAIR_METRICS, _PAIR_GROUPINGS, levels, bootstrap, signed
+                    pairs, columns, metrics, _PAIR_GROUPINGS, levels, bootstrap, signed
                 )
                 parts.append(summary.assign(judge=judge, kind=kind, arm=arm))
     columns = ["judge", "kind", "arm", "metric", "by", *GROUP_COLUMNS]

@@ -88,12 +88,18 @@ def age_faces(
 
 
 def age_test_faces(sam: Sam, faces: Faces, settings: LifespanSettings) -> Faces:
-    """A row per source and target age. `source` is the source's position in `faces`."""
-    test = faces.numbered().split("test").table.sort_values("sha256", kind="stable")
-    sources = (
-        test.drop_duplicates("person").groupby(["race", "gender"]).head(settings.people_per_group)
-    )
-    ages = sorted(settings.ages)
+    sources = chosen_sources(faces, "test", settings.people_per_group)
+    return aged_sources(sam, faces, sources, sorted(settings.ages))
+
+
+def chosen_sources(faces: Faces, split: str, people_per_group: int) -> pd.DataFrame:
+    """One face each of so many people of each race and gender. `source` is its position."""
+    table = faces.numbered().split(split).table.sort_values("sha256", kind="stable")
+    return table.drop_duplicates("person").groupby(["race", "gender"]).head(people_per_group)
+
+
+def aged_sources(sam: Sam, faces: Faces, sources: pd.DataFrame, ages: Sequence[int]) -> Faces:
+    """A row per source and target age."""
     aged = age_faces(sam, faces.pixels[sources["source"]], ages)
     table = sources[["source", "file", "person", "race", "gender", "age"]].merge(
         pd.DataFrame({"target_age": ages}), how="cross"

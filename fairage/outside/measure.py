@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ from fairage.evaluate.judges import (
     OwnJudge,
 )
 from fairage.evaluate.pairs import Sources, kid_reference, measure_pairs
-from fairage.evaluate.panel import observe
+from fairage.evaluate.panel import Observer, observe
 from fairage.evaluate.training_hashes import people_seen
 from fairage.models.classifier import Classifier
 from fairage.models.deepface_networks import INPUT_SIDE
@@ -70,8 +71,8 @@ def measure(sources: pd.DataFrame, pairs: pd.DataFrame, settings: PairsSettings)
     identity = _identity_model(settings.identity)
     reference = _reference(settings.real, built_in) if settings.real else None
 
-    def panel(own_verdicts: pd.DataFrame) -> list[Judge]:
-        return [models.get(name) or OwnJudge(own_verdicts) for name in names]
+    def observer(own_verdicts: pd.DataFrame) -> Observer:
+        return partial(observe, panel=[models.get(n) or OwnJudge(own_verdicts) for n in names])
 
     side = INPUT_SIDE if DEEPFACE in names else CROP_SIDE
     source_pixels, aged_pixels = crop_pairs(sources, pairs, settings.crop, side)
@@ -80,9 +81,7 @@ def measure(sources: pd.DataFrame, pairs: pd.DataFrame, settings: PairsSettings)
     table = sources.drop(columns=["path", *SOURCE_JUDGED])
     table["seen_in_training"] = people_seen(Faces(table, source_pixels), judge_files)
     own = sources[SOURCE_JUDGED].set_axis(JUDGED, axis=1)
-    verdicts = observe(Faces(table, source_pixels), panel(own)).drop(
-        columns=FEATURES, errors="ignore"
-    )
+    verdicts = observer(own)(Faces(table, source_pixels)).drop(columns=FEATURES, errors="ignore")
     verdicts = _with_model_labels(verdicts)
     against = Sources(source_pixels, verdicts, reference)
     groups = verdicts.set_index(["source", "judge"])[["race", "gender"]]
@@ -92,7 +91,7 @@ def measure(sources: pd.DataFrame, pairs: pd.DataFrame, settings: PairsSettings)
         own = pairs[rows].reset_index(drop=True)
         table = own.drop(columns=["aged_path", *JUDGED, *groups]).join(first_groups, on="source")
         aged[model] = Faces(table, aged_pixels[rows])
-        found = measure_pairs(against, aged[model], panel(own), identity)
+        found = measure_pairs(against, aged[model], observer(own), identity)
         found = found.drop(columns=list(groups)).join(groups, on=["source", "judge"])
         for attribute in groups:  # raters who saw only outputs are held to the label
             column, unrated = f"source_judged_{attribute}", found["judge"] == OWN

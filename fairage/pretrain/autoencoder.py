@@ -25,6 +25,7 @@ from fairage.training.batches import Sampler, as_batch
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
 from fairage.training.optimiser import optimisers
+from fairage.training.ranks import mean_over_ranks, whole_batch
 
 VALIDATION_FACES = 128
 AVERAGED_FACES = 2048
@@ -109,13 +110,14 @@ class AutoencoderRecipe(Recipe):
         codes = self.encoder(real)
         adversarial = progress >= ADVERSARY_FROM_PROGRESS
         imagined = _like(
-            codes.detach(), round(adversarial * self.settings.imagined_share * batch_size)
+            whole_batch(codes), round(adversarial * self.settings.imagined_share * batch_size)
         )
         noisy = torch.cat([codes, imagined])
         drawn = self.generator(noisy + self.settings.code_noise * torch.randn_like(noisy[:, :1]))
         losses = {
             "pixel": F.l1_loss(drawn[:batch_size], real),
-            "code_scale": CODE_SCALE_WEIGHT * (codes[:, 0].square().mean() - 1).square(),
+            "code_scale": CODE_SCALE_WEIGHT
+            * (mean_over_ranks(codes[:, 0].square().mean()) - 1).square(),
         }
         real_view, drawn_view = self.adversary.views(real, drawn)
         redrawn = [x[:batch_size] for x in drawn_view.features]

@@ -19,7 +19,8 @@ from fairage.core.errors import FairageError
 from fairage.core.settings import Settings
 from fairage.training.checkpoint import Curves, load_checkpoint, save_checkpoint
 from fairage.training.optimiser import optimisers
-from fairage.training.step import Losses, Step, fastest_step
+from fairage.training.ranks import is_lead, rank_count
+from fairage.training.step import Losses, fastest_step
 
 CURVE_POINTS = 40
 VALIDATE_EVERY_POINTS = 5
@@ -39,6 +40,14 @@ class Schedule(Settings):
         self.require_not_negative("seed")
         if self.batch_size < 2:
             raise ValueError("batch_size must be at least 2, for batch normalisation")
+
+    def faces_a_rank(self, ranks: int) -> int:
+        if self.batch_size % ranks or self.batch_size < 2 * ranks:
+            raise FairageError(
+                f"A batch_size of {self.batch_size} cannot be shared among {ranks} processes: "
+                "each needs the same number of faces, and at least 2."
+            )
+        return self.batch_size // ranks
 
 
 class Recipe(nn.Module, ABC):
@@ -69,7 +78,7 @@ class Recipe(nn.Module, ABC):
 
 def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> Curves:
     """Train `recipe` in place, going on from `checkpoint` if it exists. Returns the curves."""
-    device = best_device()
+    device, own_faces = best_device(), schedule.faces_a_rank(rank_count())
     recipe.to(device)
     steppers = recipe.optimisers(schedule.learning_rate)
     rates = [group["lr"] for stepper in steppers for group in stepper.param_groups]
@@ -77,17 +86,18 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
     done, curves = load_checkpoint(checkpoint, recipe, steppers) if checkpoint.exists() else (0, [])
     point_steps = sorted({-(-schedule.steps * k // CURVE_POINTS) for k in range(CURVE_POINTS + 1)})
     saved_at = time.monotonic()
-    take_step = (fastest_step if recipe.replayable else Step)(steppers)
+    take_step = fastest_step(steppers, recipe.replayable)
     recent: list[Losses] = []
     steps = range(done + 1, schedule.steps + 1)
-    bar = tqdm(steps, title, total=schedule.steps, initial=done, unit="step", mininterval=2)
+    quiet = {} if is_lead() else {"disable": True}
+    bar = tqdm(steps, title, schedule.steps, initial=done, unit="step", mininterval=2, **quiet)
     for step in bar:
         torch.manual_seed(schedule.seed * 1_000_003 + step)
         for rate, peak in peak_rates:
             rate.fill_(peak * _rate_factor(step, schedule.steps))
         recipe.prepare(step - 1, schedule.batch_size)
         progress = (step - 1) / schedule.steps
-        terms = partial(recipe.losses, schedule.batch_size, progress)
+        terms = partial(recipe.losses, own_faces, progress)
         recent.append(take_step(terms, bisect_right(recipe.turning_points, progress)))
         # Losses reach the host only at these points, so a GPU never waits in between.
         if step in point_steps:
@@ -96,7 +106,7 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
                 with torch.no_grad(), mixed_precision(device):
                     curves[-1] |= {f"validation/{k}": v for k, v in recipe.validate().items()}
             bar.set_postfix(loss=curves[-1]["loss/total"], refresh=False)
-            if time.monotonic() - saved_at >= CHECKPOINT_EVERY_SECONDS:
+            if is_lead() and time.monotonic() - saved_at >= CHECKPOINT_EVERY_SECONDS:
                 save_checkpoint(checkpoint, recipe, steppers, step, curves)
                 saved_at = time.monotonic()
     recipe.zero_grad()

@@ -4,12 +4,14 @@ The networks are small, so without a graph the card would wait for Python to lau
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
 from fairage.core.device import best_device, mixed_precision
+from fairage.training.ranks import ShareOfBatch, average_gradients, mean_over_ranks, rank_count
 
 Terms = Callable[[], dict[str, Tensor]]
 Losses = tuple[list[str], Tensor]  # the names, and a value for each
@@ -33,6 +35,23 @@ class Step:
         for optimiser in stepping:
             optimiser.step()
         return list(losses), values.detach()
+
+
+class SharedStep(Step):
+    """One rank's part of a step."""
+
+    def __call__(self, terms: Terms, phase: Hashable) -> Losses:
+        names, values = self._run(partial(_on_own_share, terms), ())
+        groups = (group for optimiser in self.optimisers for group in optimiser.param_groups)
+        average_gradients([weight for group in groups for weight in group["params"]])
+        for optimiser in self.optimisers:
+            optimiser.step()
+        return names, mean_over_ranks(values)
+
+
+def _on_own_share(terms: Terms) -> dict[str, Tensor]:
+    with ShareOfBatch():
+        return terms()
 
 
 class ReplayedStep(Step):
@@ -63,5 +82,7 @@ class ReplayedStep(Step):
         return names, values.clone()
 
 
-def fastest_step(optimisers: Sequence[Optimizer]) -> Step:
-    return (ReplayedStep if best_device().type == "cuda" else Step)(optimisers)
+def fastest_step(optimisers: Sequence[Optimizer], replayable: bool = True) -> Step:
+    if rank_count() > 1:
+        return SharedStep(optimisers)
+    return (ReplayedStep if replayable and best_device().type == "cuda" else Step)(optimisers)

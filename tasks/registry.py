@@ -1,0 +1,60 @@
+"""Each arm as a version of one model in MLflow's registry."""
+
+import hashlib
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from mlflow import MlflowClient, pyfunc
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from fairage.core.storage import file_sha256
+from fairage.core.tensors import read_about
+from fairage.models.sam import Sam
+from tasks import paths
+
+SERVED = Path(__file__).with_name("served.py")
+SIGNATURE = ModelSignature(
+    Schema([ColSpec("binary", "photo"), ColSpec("long", "age")]),
+    Schema([ColSpec("binary", "aged")]),
+)
+
+
+def register(client: MlflowClient, name: str, arm: str, run_id: str) -> ModelVersion:
+    """Weights that are there already keep their version."""
+    files = {"aging": paths.age_encoder(arm)}
+    files |= {part: paths.frozen(part) for part in ("encoder", "synthesis")}
+    if read_about(files["aging"])["shape"].get("guide_width"):
+        files["teacher"] = paths.frozen("teacher")
+    sha256 = hashlib.sha256("".join(map(file_sha256, files.values())).encode()).hexdigest()
+    if not client.search_registered_models(f"name = '{name}'"):
+        client.create_registered_model(name)
+    for known in client.search_model_versions(f"name = '{name}' and tags.sha256 = '{sha256}'"):
+        return known
+    with tempfile.TemporaryDirectory() as scratch:
+        weights, model = Path(scratch, "weights"), str(Path(scratch, "model"))
+        weights.mkdir()
+        for part, file in files.items():
+            shutil.copyfile(file, weights / f"{part}.safetensors")
+        pyfunc.save_model(
+            model,
+            python_model=str(SERVED),
+            artifacts={"weights": str(weights)},
+            signature=SIGNATURE,
+            pip_requirements=[f"fairage=={version('fairage')}"],
+        )
+        client.log_artifacts(run_id, model, "model")
+    source = f"{client.get_run(run_id).info.artifact_uri}/model"
+    return client.create_model_version(name, source, run_id, {"arm": arm, "sha256": sha256})
+
+
+def registered_sam(client: MlflowClient, registered: ModelVersion) -> Sam:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = client.download_artifacts(
+            str(registered.run_id), "model/artifacts/weights", scratch
+        )
+        files = (Path(folder, f"{part}.safetensors") for part in ("aging", "encoder", "synthesis"))
+        return Sam.load(*files)
