@@ -7,7 +7,9 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 from safetensors.torch import save_file
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
+from fairage.pretrain import autoencoder
 from tests import tiny
 
 NAMES = ("autoencoder", "teacher", "arm")
@@ -21,11 +23,22 @@ def main(folder, rank, count):
 
     if count > 1:
         dist.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=count)
+    gradients = {}
+
+    def keep_first(optimiser, *_):
+        own = [w.grad for g in optimiser.param_groups for w in g["params"] if w.grad is not None]
+        if own and optimiser not in gradients:
+            gradients[optimiser] = torch.cat([gradient.flatten() for gradient in own])
+
+    register_optimizer_step_pre_hook(keep_first)
+    autoencoder.ADVERSARY_FROM_PROGRESS = 0
     for name in NAMES:
+        gradients.clear()
         model, curves = JOBS[name](tiny.labelled_faces(160), folder / f"{name}-{count}.checkpoint")
         state = {key: tensor.float().contiguous() for key, tensor in model.state_dict().items()}
         losses = [[v for key, v in point.items() if key[:4] == "loss"] for point in curves]
-        save_file(state | {"losses": torch.tensor(losses[1:])}, folder / f"{name}-{rank}-{count}")
+        state |= {"losses": torch.tensor(losses), "gradient": torch.cat([*gradients.values()])}
+        save_file(state, folder / f"{name}-{rank}-{count}")
 
 
 if __name__ == "__main__":

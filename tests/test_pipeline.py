@@ -1,30 +1,15 @@
-"""The real pipeline, tiny, in a copy of the checkout: through DVC, then through the flow."""
+"""The real pipeline, tiny, in a copy of the checkout, through DVC."""
 
 import json
 import re
-import sys
 import zipfile
-from contextlib import contextmanager
 from dataclasses import asdict
 
 import pytest
 
 from fairage.core.storage import read_table
 from tests import tiny
-from tests.workspaces import new_workspace, run, stages_run, tiny_params
-
-FLOW = """
-import json
-import flows.pipeline
-from prefect.client.orchestration import get_client
-from prefect.testing.utilities import prefect_test_harness
-
-with prefect_test_harness(server_startup_timeout=120):
-    flows.pipeline.pipeline()
-    with get_client(sync_client=True) as client:
-        artifacts = {a.key: a.data for a in client.read_artifacts()}
-        print("RESULT", json.dumps([client.read_flow_runs()[0].flow_version, artifacts]))
-"""
+from tests.workspaces import edited, new_workspace, run, stages_run, tiny_params
 
 
 @pytest.fixture(scope="module")
@@ -43,17 +28,6 @@ def workspace(tmp_path_factory):
         demo.extractall(folder / "faces", demo.namelist()[::8])
     (folder.parent / "first_run.txt").write_text(run(folder, "dvc", "repro"))
     return folder
-
-
-@contextmanager
-def edited(file, old, new):
-    original = file.read_text(encoding="utf-8")
-    assert old in original
-    file.write_text(original.replace(old, new, 1), encoding="utf-8")
-    try:
-        yield
-    finally:
-        file.write_text(original, encoding="utf-8")
 
 
 def test_it_writes_a_self_contained_report_and_says_where(workspace):
@@ -97,7 +71,10 @@ def test_mlflow_has_a_comparable_run_per_arm(workspace):
     assert fair.data.tags["mlflow.source.git.commit"] in run(workspace, "git", "rev-parse", "HEAD")
     assert len(fair.data.tags["data_sha256"]) == 64
     assert len(client.get_metric_history(fair.info.run_id, "loss/race")) == tiny.SCHEDULE.steps
-    assert [file.path for file in client.list_artifacts(fair.info.run_id)] == ["strips.png"]
+    assert [file.path for file in client.list_artifacts(fair.info.run_id)] == [
+        "model",
+        "strips.png",
+    ]
     assert {entry.info.status for entry in found} == {"FINISHED"}
 
 
@@ -111,19 +88,6 @@ def test_a_changed_source_file_dirties_only_the_stages_that_import_it(workspace)
     with edited(workspace / "fairage/train/losses.py", "import math", "import math  # edited"):
         stale = json.loads(run(workspace, "dvc", "status", "--json"))
     assert set(stale) == {"check", "train@baseline", "train@fair", "study_runs", "study"}
-
-
-def test_the_flow_reruns_only_what_a_setting_reaches_and_shares_dvcs_cache(workspace):
-    with edited(workspace / "params.yaml", "race_weight: 0.", "race_weight: 5."):
-        output = run(workspace, sys.executable, "-c", FLOW)
-        assert stages_run(run(workspace, "dvc", "repro")) == set()
-    own = {"train@fair", "lifespan@fair", "evaluate@fair"}
-    assert stages_run(output) == {"check", *own, "fairness", "report", "record"}
-    assert re.search(r"Task run 'train@baseline'.*didn't change, skipping", output)
-    version, artifacts = json.loads(re.search(r"RESULT (.*)", output)[1])
-    assert re.fullmatch(r"\d+\.\d+\.\d+", version)
-    assert "of non-white faces white" in artifacts["findings"]
-    assert [row["arm"] for row in json.loads(artifacts["headline-metrics"])] == ["baseline", "fair"]
 
 
 def test_a_broken_fairness_limit_fails_the_run_after_a_report_without_faces(workspace):

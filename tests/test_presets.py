@@ -11,12 +11,7 @@ from fairage.core.storage import read_table
 from fairage.core.tensors import read_tensors
 from fairage.models import official
 from tests import stand_ins, tiny
-from tests.workspaces import new_workspace, run, stages_run, tiny_params, write_params
-
-
-def write_faces(workspace, step):
-    for name, face in list(tiny.demo_faces().items())[::step]:
-        face.save(workspace / "faces" / name)
+from tests.workspaces import new_workspace, run, stages_run, tiny_params, write_faces, write_params
 
 
 def test_finetune_learns_the_users_own_groups_from_a_few_faces(tmp_path):

@@ -5,6 +5,7 @@ import io
 import tempfile
 import zipfile
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ from fairage.training.loop import Schedule
 
 ROOT = Path(__file__).parent.parent
 DEMO_FACES = ROOT / "fairage/shipped/demo_faces.zip"
+VERSION = version("fairage")
 SIZE = 32
 _CACHES = tempfile.TemporaryDirectory()
 SPLIT = SplitSettings(validation=0.2, test=0.2, seed=0)

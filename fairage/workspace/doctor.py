@@ -89,7 +89,7 @@ def _models(folder: Path, params: dict[str, Any]) -> Iterator[Finding]:
         yield _file(name, dlib.with_name(file), "the first run that needs it downloads it to")
     for file in sorted(set(_named_files(params.get("presets", {}).get("official")))):
         if file.startswith("pretrained"):
-            advice = "for `official`, from https://github.com/yuval-alaluf/SAM; save it as"
+            advice = "for `official` (docs/official.md has the links); save it as"
             yield _file(Path(file).name, folder / file, advice)
 
 
