@@ -1,4 +1,4 @@
-# The only DAG. Each stage lists the source files that it imports; a test keeps the lists exact.
+# The only DAG. Each stage lists the code that it imports; a test keeps the lists true.
 vars:
   - more_sources: {} # params.yaml may add to these
   - audits: {}
@@ -11,26 +11,10 @@ stages:
       fairage/template,
       # code
       tasks/arm.py, tasks/check.py, tasks/cluster.py, tasks/paths.py, tasks/pinned.py,
-      tasks/reporting.py, tasks/resume.py, tasks/stage.py, fairage/balance/draw.py,
-      fairage/balance/fill.py, fairage/balance/painter.py, fairage/balance/top_up.py,
-      fairage/contest/network.py, fairage/contest/settings.py, fairage/contest/split.py,
-      fairage/core/dask_pool.py, fairage/core/deepface_models.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
-      fairage/core/orphans.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/shipped.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/core/workers.py, fairage/data/align.py,
-      fairage/data/cache.py, fairage/data/copies.py, fairage/data/crop_files.py,
-      fairage/data/crops.py, fairage/data/decode.py, fairage/data/embeddings.py,
-      fairage/data/faces.py, fairage/data/files.py, fairage/data/people.py,
-      fairage/data/settings.py, fairage/data/splits.py, fairage/data/vocabulary.py,
-      fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
-      fairage/fairness/intervals.py, fairage/fairness/limits.py, fairage/fairness/metrics.py,
-      fairage/fairness/table.py, fairage/lifespan/aging.py, fairage/models,
-      fairage/pretrain/adversary.py, fairage/pretrain/autoencoder.py,
-      fairage/pretrain/classifier.py, fairage/pretrain/mapping.py, fairage/profile/counts.py,
-      fairage/profile/settings.py, fairage/profile/skin_tone.py, fairage/study/settings.py,
-      fairage/train, fairage/training, fairage/workspace/template.py,
+      tasks/reporting.py, tasks/resume.py, tasks/stage.py, fairage/balance, fairage/contest,
+      fairage/core, fairage/data, fairage/evaluate, fairage/fairness, fairage/lifespan/aging.py,
+      fairage/models, fairage/pretrain, fairage/profile, fairage/study/settings.py, fairage/train,
+      fairage/training, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/checked.json
@@ -48,9 +32,7 @@ stages:
       deps: [
         '${item}',
         # code
-        tasks/paths.py, tasks/stage.py, tasks/watch.py, fairage/core/errors.py,
-        fairage/core/orphans.py, fairage/core/parsing.py, fairage/core/storage.py,
-        fairage/workspace/template.py,
+        tasks/paths.py, tasks/stage.py, tasks/watch.py, fairage/core, fairage/workspace/template.py,
       ]
       outs:
         - artifacts/sources/${key}.json
@@ -62,24 +44,8 @@ stages:
       artifacts/checked.json, '${source}', artifacts/sources, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors,
       # code
-      tasks/cluster.py, tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core/dask_pool.py,
-      fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
-      fairage/core/frames.py, fairage/core/labels.py, fairage/core/orphans.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/shipped.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/core/workers.py, fairage/data/ages.py, fairage/data/align.py, fairage/data/cache.py,
-      fairage/data/copies.py, fairage/data/crop_files.py, fairage/data/cropper.py,
-      fairage/data/crops.py, fairage/data/decode.py, fairage/data/embeddings.py,
-      fairage/data/faces.py, fairage/data/files.py, fairage/data/ingest.py,
-      fairage/data/inventory.py, fairage/data/label_tables.py, fairage/data/labels.py,
-      fairage/data/matching.py, fairage/data/model_labels.py, fairage/data/names.py,
-      fairage/data/parquet_images.py, fairage/data/people.py, fairage/data/s3.py,
-      fairage/data/screening.py, fairage/data/settings.py, fairage/data/sources.py,
-      fairage/data/splits.py, fairage/data/store.py, fairage/data/tables.py,
-      fairage/data/vocabulary.py, fairage/models/aligner.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/recogniser.py, fairage/models/resnet.py,
-      fairage/models/shipped.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/workspace/template.py,
+      tasks/cluster.py, tasks/ingest.py, tasks/paths.py, tasks/stage.py, fairage/core, fairage/data,
+      fairage/models, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/data/real.parquet
@@ -95,22 +61,8 @@ stages:
       artifacts/sections/profile.json, fairage/shipped/aligner.safetensors,
       fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
       # code
-      tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
-      fairage/core/labels.py, fairage/core/orphans.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/shipped.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/data/ages.py, fairage/data/align.py,
-      fairage/data/crop_files.py, fairage/data/crops.py, fairage/data/decode.py,
-      fairage/data/faces.py, fairage/data/files.py, fairage/data/labels.py,
-      fairage/data/settings.py, fairage/data/splits.py, fairage/data/tables.py,
-      fairage/data/vocabulary.py, fairage/models/aligner.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/resnet.py, fairage/models/shipped.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/page, fairage/profile/clusters.py,
-      fairage/profile/correction.py, fairage/profile/counts.py, fairage/profile/duplicates.py,
-      fairage/profile/findings.py, fairage/profile/grids.py, fairage/profile/groups.py,
-      fairage/profile/measure.py, fairage/profile/plots.py, fairage/profile/quality.py,
-      fairage/profile/settings.py, fairage/profile/skew.py, fairage/profile/skin_tone.py,
-      fairage/profile/write.py, fairage/workspace/template.py,
+      tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core, fairage/data, fairage/models,
+      fairage/page/grid.py, fairage/page/render.py, fairage/profile, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/profile
@@ -123,19 +75,9 @@ stages:
       artifacts/data/real.parquet, artifacts/within_limits.json,
       # code
       tasks/cluster.py, tasks/paths.py, tasks/pinned.py, tasks/pretrain_autoencoder.py,
-      tasks/resume.py, tasks/stage.py, tasks/torchrun.py, fairage/core/dask_pool.py,
-      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
-      fairage/core/labels.py, fairage/core/orphans.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/core/workers.py, fairage/data/faces.py,
-      fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
-      fairage/models/discriminator.py, fairage/models/encoder.py, fairage/models/generator.py,
-      fairage/models/guide.py, fairage/models/layers.py, fairage/models/loss_networks.py,
-      fairage/models/official.py, fairage/models/old_checkpoints.py, fairage/models/resnet.py,
-      fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/pretrain/adversary.py, fairage/pretrain/autoencoder.py, fairage/training/batches.py,
-      fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
-      fairage/training/ranks.py, fairage/training/step.py, fairage/workspace/template.py,
+      tasks/resume.py, tasks/stage.py, tasks/torchrun.py, fairage/core, fairage/data/faces.py,
+      fairage/models, fairage/pretrain/adversary.py, fairage/pretrain/autoencoder.py,
+      fairage/training, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/frozen/synthesis.safetensors
@@ -149,16 +91,8 @@ stages:
       artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
       # code
       tasks/paths.py, tasks/pinned.py, tasks/pretrain_mapping.py, tasks/resume.py, tasks/stage.py,
-      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
-      fairage/core/labels.py, fairage/core/orphans.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/faces.py, fairage/models/backbone.py,
-      fairage/models/blender.py, fairage/models/classifier.py, fairage/models/encoder.py,
-      fairage/models/generator.py, fairage/models/layers.py, fairage/models/resnet.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/pretrain/mapping.py,
-      fairage/training/batches.py, fairage/training/checkpoint.py, fairage/training/loop.py,
-      fairage/training/optimiser.py, fairage/training/ranks.py, fairage/training/step.py,
-      fairage/workspace/template.py,
+      fairage/core, fairage/data/faces.py, fairage/models, fairage/pretrain/mapping.py,
+      fairage/training, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/frozen/generator.safetensors
@@ -172,16 +106,9 @@ stages:
         artifacts/data/real.parquet, artifacts/within_limits.json,
         # code
         tasks/cluster.py, tasks/paths.py, tasks/pinned.py, tasks/pretrain_classifier.py,
-        tasks/resume.py, tasks/stage.py, tasks/torchrun.py, fairage/core/dask_pool.py,
-        fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
-        fairage/core/labels.py, fairage/core/orphans.py, fairage/core/parsing.py,
-        fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
-        fairage/core/tensors.py, fairage/core/workers.py, fairage/data/crops.py,
-        fairage/data/faces.py, fairage/data/views.py, fairage/models/backbone.py,
-        fairage/models/classifier.py, fairage/models/resnet.py, fairage/models/trunk.py,
-        fairage/models/weights.py, fairage/pretrain/classifier.py, fairage/training/batches.py,
-        fairage/training/checkpoint.py, fairage/training/loop.py, fairage/training/optimiser.py,
-        fairage/training/ranks.py, fairage/training/step.py, fairage/workspace/template.py,
+        tasks/resume.py, tasks/stage.py, tasks/torchrun.py, fairage/core, fairage/data,
+        fairage/models, fairage/pretrain/classifier.py, fairage/training,
+        fairage/workspace/template.py,
       ]
       outs:
         - artifacts/frozen/${item}.safetensors
@@ -193,15 +120,9 @@ stages:
       artifacts/data/real.parquet, artifacts/frozen/generator.safetensors,
       artifacts/frozen/teacher.safetensors,
       # code
-      tasks/balance.py, tasks/paths.py, tasks/stage.py, fairage/balance/draw.py,
-      fairage/balance/fill.py, fairage/balance/top_up.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
-      fairage/core/orphans.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/copies.py, fairage/data/faces.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/generator.py, fairage/models/layers.py,
-      fairage/models/resnet.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/profile/counts.py, fairage/training/batches.py, fairage/workspace/template.py,
+      tasks/balance.py, tasks/paths.py, tasks/stage.py, fairage/balance, fairage/core,
+      fairage/data/copies.py, fairage/data/faces.py, fairage/models, fairage/profile/counts.py,
+      fairage/training/batches.py, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/data/balanced.parquet
@@ -218,18 +139,8 @@ stages:
         artifacts/frozen/selector.safetensors,
         # code
         tasks/arm.py, tasks/cluster.py, tasks/paths.py, tasks/pinned.py, tasks/resume.py,
-        tasks/stage.py, tasks/torchrun.py, tasks/train.py, fairage/core/dask_pool.py,
-        fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
-        fairage/core/frames.py, fairage/core/labels.py, fairage/core/orphans.py,
-        fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-        fairage/core/storage.py, fairage/core/tensors.py, fairage/core/workers.py,
-        fairage/data/faces.py, fairage/models/backbone.py, fairage/models/blender.py,
-        fairage/models/classifier.py, fairage/models/deepface_networks.py,
-        fairage/models/discriminator.py, fairage/models/encoder.py, fairage/models/generator.py,
-        fairage/models/guide.py, fairage/models/layers.py, fairage/models/loss_networks.py,
-        fairage/models/official.py, fairage/models/old_checkpoints.py, fairage/models/resnet.py,
-        fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py, fairage/train,
-        fairage/training, fairage/workspace/template.py,
+        tasks/stage.py, tasks/torchrun.py, tasks/train.py, fairage/core, fairage/data/faces.py,
+        fairage/models, fairage/train, fairage/training, fairage/workspace/template.py,
       ]
       outs:
         - artifacts/train/${key}.safetensors
@@ -244,15 +155,9 @@ stages:
         artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
         'artifacts/train/${key}.safetensors',
         # code
-        tasks/lifespan.py, tasks/paths.py, tasks/stage.py, fairage/core/device.py,
-        fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
-        fairage/core/orphans.py, fairage/core/parsing.py, fairage/core/pixels.py,
-        fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-        fairage/data/faces.py, fairage/lifespan, fairage/models/backbone.py,
-        fairage/models/blender.py, fairage/models/classifier.py, fairage/models/encoder.py,
-        fairage/models/generator.py, fairage/models/guide.py, fairage/models/layers.py,
-        fairage/models/resnet.py, fairage/models/sam.py, fairage/models/trunk.py,
-        fairage/models/weights.py, fairage/workspace/template.py,
+        tasks/lifespan.py, tasks/paths.py, tasks/stage.py, fairage/core, fairage/data/faces.py,
+        fairage/lifespan/aging.py, fairage/lifespan/strips.py, fairage/models,
+        fairage/workspace/template.py,
       ]
       outs:
         - artifacts/lifespan/${key}
@@ -266,19 +171,8 @@ stages:
       artifacts/frozen/selector.safetensors, artifacts/frozen/judge.safetensors,
       # code
       tasks/cluster.py, tasks/judge_sources.py, tasks/judging.py, tasks/paths.py, tasks/stage.py,
-      fairage/core/dask_pool.py, fairage/core/deepface_models.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
-      fairage/core/orphans.py, fairage/core/parsing.py, fairage/core/pixels.py,
-      fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/core/workers.py, fairage/data/copies.py, fairage/data/crops.py,
-      fairage/data/embeddings.py, fairage/data/faces.py, fairage/data/views.py,
-      fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
-      fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/evaluate/sharded.py,
-      fairage/evaluate/training_hashes.py, fairage/fairness/metrics.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/deepface_networks.py,
-      fairage/models/recogniser.py, fairage/models/resnet.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/profile/skin_tone.py, fairage/workspace/template.py,
+      fairage/core, fairage/data, fairage/evaluate, fairage/fairness/metrics.py, fairage/models,
+      fairage/profile/skin_tone.py, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/judged_sources.parquet
@@ -295,19 +189,8 @@ stages:
         'artifacts/lifespan/${key}',
         # code
         tasks/cluster.py, tasks/evaluate.py, tasks/judging.py, tasks/paths.py, tasks/stage.py,
-        fairage/core/dask_pool.py, fairage/core/deepface_models.py, fairage/core/device.py,
-        fairage/core/errors.py, fairage/core/frames.py, fairage/core/labels.py,
-        fairage/core/orphans.py, fairage/core/parsing.py, fairage/core/pixels.py,
-        fairage/core/settings.py, fairage/core/storage.py, fairage/core/tensors.py,
-        fairage/core/workers.py, fairage/data/crops.py, fairage/data/embeddings.py,
-        fairage/data/faces.py, fairage/data/views.py, fairage/data/vocabulary.py,
-        fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-        fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
-        fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/evaluate/sharded.py,
-        fairage/fairness/metrics.py, fairage/models/backbone.py, fairage/models/classifier.py,
-        fairage/models/deepface_networks.py, fairage/models/recogniser.py, fairage/models/resnet.py,
-        fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/skin_tone.py,
-        fairage/workspace/template.py,
+        fairage/core, fairage/data, fairage/evaluate, fairage/fairness/metrics.py, fairage/models,
+        fairage/profile/skin_tone.py, fairage/workspace/template.py,
       ]
       outs:
         - artifacts/evaluate/${key}
@@ -322,24 +205,10 @@ stages:
       # code
       tasks/arm.py, tasks/cluster.py, tasks/evaluate.py, tasks/judging.py, tasks/lifespan.py,
       tasks/paths.py, tasks/pinned.py, tasks/pool.py, tasks/resume.py, tasks/stage.py,
-      tasks/study_pool.py, tasks/study_runs.py, fairage/core/dask_pool.py,
-      fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
-      fairage/core/frames.py, fairage/core/labels.py, fairage/core/orphans.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/storage.py, fairage/core/tensors.py, fairage/core/workers.py,
-      fairage/data/crops.py, fairage/data/embeddings.py, fairage/data/faces.py,
-      fairage/data/views.py, fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py,
-      fairage/evaluate/detection.py, fairage/evaluate/identity.py, fairage/evaluate/judges.py,
-      fairage/evaluate/kid.py, fairage/evaluate/pairs.py, fairage/evaluate/panel.py,
-      fairage/evaluate/sharded.py, fairage/fairness/metrics.py, fairage/lifespan,
-      fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
-      fairage/models/deepface_networks.py, fairage/models/discriminator.py,
-      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/guide.py,
-      fairage/models/layers.py, fairage/models/loss_networks.py, fairage/models/official.py,
-      fairage/models/old_checkpoints.py, fairage/models/recogniser.py, fairage/models/resnet.py,
-      fairage/models/sam.py, fairage/models/trunk.py, fairage/models/weights.py,
-      fairage/profile/skin_tone.py, fairage/study/settings.py, fairage/train, fairage/training,
-      fairage/workspace/template.py,
+      tasks/study_pool.py, tasks/study_runs.py, fairage/core, fairage/data, fairage/evaluate,
+      fairage/fairness/metrics.py, fairage/lifespan/aging.py, fairage/lifespan/strips.py,
+      fairage/models, fairage/profile/skin_tone.py, fairage/study/settings.py, fairage/train,
+      fairage/training, fairage/workspace/template.py,
     ]
     outs:
       # Kept between runs, so that a study goes on from the arm and seed at which it stopped.
@@ -353,25 +222,9 @@ stages:
       # code
       tasks/cluster.py, tasks/judging.py, tasks/paths.py, tasks/provenance.py, tasks/stage.py,
       tasks/study.py, tasks/study_results.py, tasks/tracking.py, fairage/balance/draw.py,
-      fairage/core/dask_pool.py, fairage/core/deepface_models.py, fairage/core/device.py,
-      fairage/core/errors.py, fairage/core/figures.py, fairage/core/frames.py,
-      fairage/core/labels.py, fairage/core/orphans.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/core/workers.py, fairage/data/copies.py,
-      fairage/data/crops.py, fairage/data/embeddings.py, fairage/data/faces.py,
-      fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/panel.py,
-      fairage/evaluate/sharded.py, fairage/fairness/intervals.py, fairage/fairness/metrics.py,
-      fairage/fairness/table.py, fairage/fairness/wording.py, fairage/models/backbone.py,
-      fairage/models/classifier.py, fairage/models/deepface_networks.py,
-      fairage/models/generator.py, fairage/models/guide.py, fairage/models/layers.py,
-      fairage/models/loss_networks.py, fairage/models/recogniser.py, fairage/models/resnet.py,
-      fairage/models/trunk.py, fairage/models/weights.py, fairage/profile/counts.py,
-      fairage/profile/skin_tone.py, fairage/study, fairage/train/likeness.py,
-      fairage/train/losses.py, fairage/train/preservation.py, fairage/train/settings.py,
-      fairage/train/teachers.py, fairage/training/batches.py, fairage/training/checkpoint.py,
-      fairage/training/loop.py, fairage/training/optimiser.py, fairage/training/ranks.py,
-      fairage/training/step.py, fairage/workspace/template.py,
+      fairage/core, fairage/data, fairage/evaluate, fairage/fairness, fairage/models,
+      fairage/profile/counts.py, fairage/profile/skin_tone.py, fairage/study, fairage/train,
+      fairage/training, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/study/results
@@ -387,24 +240,10 @@ stages:
       # code
       tasks/balance_study.py, tasks/cluster.py, tasks/contest_results.py, tasks/contest_runs.py,
       tasks/judging.py, tasks/paths.py, tasks/pool.py, tasks/provenance.py, tasks/resume.py,
-      tasks/stage.py, tasks/tracking.py, fairage/balance/draw.py, fairage/balance/fill.py,
-      fairage/balance/painter.py, fairage/balance/relabel.py, fairage/contest, fairage/core,
-      fairage/data/copies.py, fairage/data/crops.py, fairage/data/embeddings.py,
-      fairage/data/faces.py, fairage/data/splits.py, fairage/data/views.py,
-      fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
-      fairage/evaluate/panel.py, fairage/evaluate/sharded.py, fairage/evaluate/training_hashes.py,
-      fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/table.py,
-      fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
-      fairage/models/deepface_networks.py, fairage/models/discriminator.py,
-      fairage/models/encoder.py, fairage/models/generator.py, fairage/models/layers.py,
-      fairage/models/recogniser.py, fairage/models/resnet.py, fairage/models/trunk.py,
-      fairage/models/vae.py, fairage/models/weights.py, fairage/page, fairage/pretrain/adversary.py,
-      fairage/pretrain/autoencoder.py, fairage/pretrain/classifier.py, fairage/pretrain/gan.py,
-      fairage/pretrain/mapping.py, fairage/pretrain/vae.py, fairage/profile/counts.py,
-      fairage/profile/skin_tone.py, fairage/training/batches.py, fairage/training/checkpoint.py,
-      fairage/training/loop.py, fairage/training/optimiser.py, fairage/training/ranks.py,
-      fairage/training/step.py, fairage/workspace/template.py,
+      tasks/stage.py, tasks/tracking.py, fairage/balance, fairage/contest, fairage/core,
+      fairage/data, fairage/evaluate, fairage/fairness, fairage/models, fairage/page/grid.py,
+      fairage/page/render.py, fairage/pretrain, fairage/profile/counts.py,
+      fairage/profile/skin_tone.py, fairage/training, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/balance_study/results
@@ -417,13 +256,8 @@ stages:
     deps: [
       artifacts/judged_sources.parquet, artifacts/evaluate, artifacts/sections/taught.json,
       # code
-      tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core/errors.py,
-      fairage/core/frames.py, fairage/core/labels.py, fairage/core/orphans.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/shipped.py,
-      fairage/core/storage.py, fairage/data/faces.py, fairage/data/vocabulary.py,
-      fairage/fairness/cross_tables.py, fairage/fairness/disparities.py,
-      fairage/fairness/intervals.py, fairage/fairness/metrics.py, fairage/fairness/results.py,
-      fairage/fairness/shipped_error.py, fairage/fairness/table.py, fairage/profile/counts.py,
+      tasks/fairness.py, tasks/paths.py, tasks/stage.py, fairage/core, fairage/data/faces.py,
+      fairage/data/vocabulary.py, fairage/fairness, fairage/profile/counts.py,
       fairage/workspace/template.py,
     ]
     outs:
@@ -435,16 +269,13 @@ stages:
     params: [preset, source, backbone, arms, 'presets.${preset}']
     deps: [
       artifacts/data/real.parquet, artifacts/data/rejected.csv, artifacts/profile,
-      artifacts/balance_study/results, fairage/contest/section.html.jinja, artifacts/balance,
+      artifacts/balance_study/results, artifacts/balance,
       artifacts/train, artifacts/lifespan, artifacts/evaluate, artifacts/fairness,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/reporting.py, tasks/stage.py,
-      fairage/contest/page.py, fairage/core/errors.py, fairage/core/figures.py,
-      fairage/core/frames.py, fairage/core/labels.py, fairage/core/orphans.py,
-      fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-      fairage/core/shipped.py, fairage/core/storage.py, fairage/core/tensors.py,
-      fairage/data/faces.py, fairage/data/vocabulary.py, fairage/evaluate/kid.py, fairage/fairness,
-      fairage/lifespan/strips.py, fairage/page, fairage/profile/counts.py, fairage/report,
+      fairage/contest/page.py, fairage/core, fairage/data/faces.py, fairage/data/vocabulary.py,
+      fairage/evaluate/kid.py, fairage/fairness, fairage/lifespan/strips.py, fairage/page/grid.py,
+      fairage/page/render.py, fairage/profile/counts.py, fairage/report,
       fairage/workspace/template.py,
     ]
     outs:
@@ -460,23 +291,9 @@ stages:
       artifacts/fairness, reports, artifacts/data/real.parquet, tasks/served.py,
       # code
       tasks/champion.py, tasks/paths.py, tasks/provenance.py, tasks/record.py, tasks/registry.py,
-      tasks/reporting.py, tasks/stage.py, tasks/tracking.py, fairage/core/deepface_models.py,
-      fairage/core/device.py, fairage/core/errors.py, fairage/core/frames.py,
-      fairage/core/labels.py, fairage/core/orphans.py, fairage/core/parsing.py,
-      fairage/core/pixels.py, fairage/core/settings.py, fairage/core/storage.py,
-      fairage/core/tensors.py, fairage/data/crops.py, fairage/data/embeddings.py,
-      fairage/data/faces.py, fairage/data/views.py, fairage/data/vocabulary.py,
-      fairage/evaluate/deepface_judge.py, fairage/evaluate/detection.py,
-      fairage/evaluate/identity.py, fairage/evaluate/judges.py, fairage/evaluate/kid.py,
-      fairage/evaluate/pairs.py, fairage/evaluate/panel.py, fairage/evaluate/trial.py,
-      fairage/fairness/intervals.py, fairage/fairness/limits.py, fairage/fairness/metrics.py,
-      fairage/fairness/table.py, fairage/fairness/wording.py, fairage/lifespan/aging.py,
-      fairage/models/backbone.py, fairage/models/blender.py, fairage/models/classifier.py,
-      fairage/models/deepface_networks.py, fairage/models/encoder.py, fairage/models/generator.py,
-      fairage/models/guide.py, fairage/models/layers.py, fairage/models/recogniser.py,
-      fairage/models/resnet.py, fairage/models/sam.py, fairage/models/trunk.py,
-      fairage/models/weights.py, fairage/profile/counts.py, fairage/profile/skin_tone.py,
-      fairage/workspace/template.py,
+      tasks/reporting.py, tasks/stage.py, tasks/tracking.py, fairage/core, fairage/data,
+      fairage/evaluate, fairage/fairness, fairage/lifespan/aging.py, fairage/models,
+      fairage/profile/counts.py, fairage/profile/skin_tone.py, fairage/workspace/template.py,
     ]
 
   audit:
@@ -487,20 +304,10 @@ stages:
       deps: [
         '${item.source}', fairage/shipped/judge.safetensors,
         # code
-        tasks/audit.py, tasks/paths.py, tasks/stage.py, fairage/audit,
-        fairage/core/deepface_models.py, fairage/core/device.py, fairage/core/errors.py,
-        fairage/core/frames.py, fairage/core/labels.py, fairage/core/orphans.py,
-        fairage/core/parsing.py, fairage/core/pixels.py, fairage/core/settings.py,
-        fairage/core/shipped.py, fairage/core/storage.py, fairage/core/tensors.py,
-        fairage/data/align.py, fairage/data/crop_files.py, fairage/data/crops.py,
-        fairage/data/decode.py, fairage/data/files.py, fairage/data/label_tables.py,
-        fairage/data/named_tables.py, fairage/data/settings.py, fairage/data/splits.py,
-        fairage/data/tables.py, fairage/data/vocabulary.py, fairage/evaluate/deepface_judge.py,
-        fairage/evaluate/judges.py, fairage/fairness/shipped_error.py, fairage/models/aligner.py,
-        fairage/models/backbone.py, fairage/models/classifier.py,
-        fairage/models/deepface_networks.py, fairage/models/resnet.py, fairage/models/shipped.py,
-        fairage/models/trunk.py, fairage/models/weights.py, fairage/page,
-        fairage/workspace/template.py,
+        tasks/audit.py, tasks/paths.py, tasks/stage.py, fairage/audit, fairage/core, fairage/data,
+        fairage/evaluate/deepface_judge.py, fairage/evaluate/judges.py,
+        fairage/fairness/shipped_error.py, fairage/models, fairage/page/grid.py,
+        fairage/page/render.py, fairage/workspace/template.py,
       ]
       # Its optional tables cannot be named under deps, and a rerun judges only new images.
       always_changed: true

@@ -43,11 +43,18 @@ def workspace_for(wanted: Mapping[str, Any]) -> Path:
         cache = Path(repo.cache.local_cache_dir).resolve()
     config = "[core]\nno_scm = true\nanalytics = false\ncheck_update = false\n"
     write_text(folder / ".dvc/config", f'{config}[cache]\ndir = """{cache}"""\n')
-    # Its faces are to keep the split that they have here, or the two runs could not be compared.
-    if paths.MANIFEST.exists() and not (folder / paths.MANIFEST).exists():
-        with atomic(folder / paths.MANIFEST) as scratch:
-            shutil.copyfile(paths.MANIFEST, scratch)
+    if not (folder / "dvc.lock").exists():
+        _start_from_these_results(folder)
     return folder
+
+
+def _start_from_these_results(folder: Path) -> None:
+    """The run cache would restore neither the split nor a study, as their outputs persist."""
+    for file in filter(Path.exists, (paths.MANIFEST, Path("dvc.lock"))):
+        with atomic(folder / file) as scratch:
+            shutil.copyfile(file, scratch)
+    with Repo(str(folder)) as repo:
+        repo.checkout(force=True, allow_missing=True)
 
 
 def _reachable(value: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from fairage.core.errors import FairageError, PassingFault
+from fairage.core.exits import skip_last_collection
 from fairage.core.orphans import die_with
 from fairage.core.parsing import Parsed, parsed
 from fairage.workspace.template import require_current
@@ -59,6 +60,7 @@ def sources() -> list[str]:
 
 def run(main: Callable[..., None]) -> None:
     """Call a stage's `main` with the arguments that dvc.yaml gives it."""
+    skip_last_collection()
     if "DVC_STAGE" in os.environ:
         die_with(os.getppid(), *map(int, os.environ.pop(FLOW_PROCESS, "").split()))
     try:

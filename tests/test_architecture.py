@@ -1,9 +1,9 @@
-"""Imports point one way, and dvc.yaml lists exactly the code that each stage runs."""
+"""Imports point one way, and dvc.yaml lists the code that each stage runs."""
 
 import ast
 import re
 import sys
-from pathlib import Path
+from collections import Counter
 
 import pytest
 import yaml
@@ -11,7 +11,7 @@ import yaml
 from tests.tiny import ROOT
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-STORED_NOT_IMPORTED = ROOT / "tasks/served.py"
+NOT_IMPORTED = ("fairage/shipped/", "fairage/template", "tasks/served.py")
 
 
 def imports(file):
@@ -48,14 +48,17 @@ def test_models_and_training_need_only_what_a_bare_gpu_host_has():
     assert used - set(sys.stdlib_module_names) <= allowed | only_when_asked_for
 
 
+def code_deps(module):
+    """A subpackage stands for its files if three or more are used: DVC is slow with long lists."""
+    files = reached_files([ROOT / f"{module.replace('.', '/')}.py"])
+    used = Counter(file.parent for file in files if file.parent != ROOT / "tasks")
+    deps = (file.parent if used[file.parent] >= 3 else file for file in files)
+    return {dep.relative_to(ROOT).as_posix() for dep in deps}
+
+
 @pytest.mark.parametrize("name", STAGES)
-def test_a_stage_depends_on_exactly_the_code_that_it_imports(name):
+def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(name):
     stage = STAGES[name].get("do", STAGES[name])
-    module = re.search(r"-m (\S+)", stage["cmd"])[1]
-    declared = set()
-    for dependency in map(Path, stage["deps"]):
-        if dependency.parts[0] in ("fairage", "tasks"):
-            path = ROOT / dependency
-            declared |= set(path.glob("[!_]*.py")) if path.is_dir() else {path}
-    code = {path for path in declared if path.suffix == ".py"} - {STORED_NOT_IMPORTED}
-    assert code == reached_files([ROOT / f"{module.replace('.', '/')}.py"])
+    own = {dep for dep in stage["deps"] if dep.startswith(("fairage/", "tasks/"))}
+    code = {dep for dep in own if not dep.startswith(NOT_IMPORTED)}
+    assert code == code_deps(re.search(r"-m (\S+)", stage["cmd"])[1])

@@ -91,7 +91,7 @@ def test_ingestion_on_dask_gives_the_same_faces_though_a_worker_dies(
 
 
 def test_judging_on_dask_gives_the_same_verdicts_though_a_worker_dies(cluster, monkeypatch):
-    monkeypatch.setattr(sharded, "BLOCK_FACES", 7)
+    monkeypatch.setattr(sharded, "BLOCK_FACES", 4)
     pixels = np.stack([np.asarray(face) for face in list(tiny.demo_faces().values())[::80]])
     faces = Faces(pd.DataFrame({"number": range(len(pixels))}), pixels)
     with dask_pool.dask_workers(cluster.scheduler_address) as workers:

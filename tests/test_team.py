@@ -69,7 +69,7 @@ def test_the_wheel_adds_only_its_own_package_and_runs_the_main_job(packages, wor
     folders = {entry.name for entry in packages.iterdir() if (entry / "__init__.py").exists()}
     assert folders == {"fairage"}
     assert (workspace / "fairage").resolve() == packages / "fairage"
-    assert "made from demo faces" in (workspace / "reports/report.html").read_text("utf-8")
+    assert "of non-white faces white" in (workspace / "reports/report.html").read_text("utf-8")
     assert "up to date" in run(workspace, *DVC, "status")
 
 
@@ -98,15 +98,16 @@ def test_the_champion_loads_as_a_pyfunc_and_ages_a_photo(workspace, monkeypatch)
 
 def test_experiments_and_their_diffs(workspace):
     try:
-        run(workspace, *DVC, "exp", "run", "-S", "presets.demo.lifespan.ages=[30,60]")
+        run(workspace, *DVC, "exp", "run", "-S", "presets.demo.lifespan.ages=[30,60]", "report")
         metrics = json.loads(run(workspace, *DVC, "metrics", "diff", "--json"))
-        plots = json.loads(run(workspace, *DVC, "plots", "diff", "--json"))
+        plots = json.loads(run(workspace, *DVC, "plots", "diff", "--json", "reports/plots"))
     finally:
         run(workspace, "git", "reset", "--hard")
         run(workspace, *DVC, "checkout", "--force")
     assert metrics["reports/metrics.json"]["fair.age_mae"]["diff"] != 0
     assert "errors" not in plots
-    assert set(plots["data"]["Training loss"][0]["revisions"]) == {"HEAD", "workspace"}
+    by_race = plots["data"]["reports/plots/built-in_by_race.png"]
+    assert {picture["revisions"][0] for picture in by_race} == {"HEAD", "workspace"}
 
 
 def test_training_on_two_hosts_survives_a_killed_rank(workspace, tmp_path):
@@ -136,7 +137,8 @@ def test_training_on_two_hosts_survives_a_killed_rank(workspace, tmp_path):
 @needs_seaweedfs
 class TestOnS3:
     @pytest.fixture(scope="class")
-    def s3_server(self, tmp_path_factory):
+    @classmethod
+    def s3_server(cls, tmp_path_factory):
         port = free_port()
         with servers.seaweedfs(tmp_path_factory.mktemp("seaweedfs"), port):
             yield f"http://{HOST}:{port}"
@@ -226,7 +228,8 @@ class Prefect:
 
 class TestServed:
     @pytest.fixture(scope="class")
-    def served(self, workspace):
+    @classmethod
+    def served(cls, workspace):
         port, log = free_port(), workspace.with_name("serve.log")
         ports = f"--prefect-port={port}", f"--mlflow-port={free_port()}"
         env = environment(workspace, PREFECT_RUNNER_POLL_FREQUENCY="1")
@@ -258,7 +261,7 @@ class TestServed:
         assert first["end_time"] < second["start_time"]
         assert prefect.ran(plain) == set() and file_sha256(workspace / "params.yaml") == before
         own = {"train@fair", "lifespan@fair", "evaluate@fair", "fairness", "report", "record"}
-        assert own <= prefect.ran(changed) <= own | {"check"}
+        assert own <= prefect.ran(changed) <= own | {"check", "study_runs", "study"}
 
         artifacts = {a["key"]: a["data"] for a in prefect.of(changed, "artifacts")}
         assert "data:image/" in artifacts["faces-fair"] and "white" in artifacts["findings"]

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 
 from fairage.cli import age, audit, balance, evaluate, probe, profile, workspace
 from fairage.core.errors import FairageError
+from fairage.core.exits import skip_last_collection
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    skip_last_collection()
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the hub client is imported
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a letter of a file name
         sys.stdout.reconfigure(errors="backslashreplace")
