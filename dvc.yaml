@@ -62,7 +62,7 @@ stages:
       fairage/shipped/teacher.safetensors, fairage/shipped/teacher_confusion.json,
       # code
       tasks/paths.py, tasks/profile.py, tasks/stage.py, fairage/core, fairage/data, fairage/models,
-      fairage/page/grid.py, fairage/page/render.py, fairage/profile, fairage/workspace/template.py,
+      fairage/page, fairage/profile, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/profile
@@ -241,9 +241,8 @@ stages:
       tasks/balance_study.py, tasks/cluster.py, tasks/contest_results.py, tasks/contest_runs.py,
       tasks/judging.py, tasks/paths.py, tasks/pool.py, tasks/provenance.py, tasks/resume.py,
       tasks/stage.py, tasks/tracking.py, fairage/balance, fairage/contest, fairage/core,
-      fairage/data, fairage/evaluate, fairage/fairness, fairage/models, fairage/page/grid.py,
-      fairage/page/render.py, fairage/pretrain, fairage/profile/counts.py,
-      fairage/profile/skin_tone.py, fairage/training, fairage/workspace/template.py,
+      fairage/data, fairage/evaluate, fairage/fairness, fairage/models, fairage/page,
+      fairage/pretrain, fairage/profile, fairage/training, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/balance_study/results
@@ -273,10 +272,9 @@ stages:
       artifacts/train, artifacts/lifespan, artifacts/evaluate, artifacts/fairness,
       # code
       tasks/paths.py, tasks/provenance.py, tasks/report.py, tasks/reporting.py, tasks/stage.py,
-      fairage/contest/page.py, fairage/core, fairage/data/faces.py, fairage/data/vocabulary.py,
-      fairage/evaluate/kid.py, fairage/fairness, fairage/lifespan/strips.py, fairage/page/grid.py,
-      fairage/page/render.py, fairage/profile/counts.py, fairage/report,
-      fairage/workspace/template.py,
+      fairage/contest, fairage/core, fairage/data/faces.py, fairage/data/vocabulary.py,
+      fairage/evaluate/kid.py, fairage/fairness, fairage/lifespan/strips.py, fairage/page,
+      fairage/profile, fairage/report, fairage/workspace/template.py,
     ]
     outs:
       - reports/report.html
@@ -306,8 +304,8 @@ stages:
         # code
         tasks/audit.py, tasks/paths.py, tasks/stage.py, fairage/audit, fairage/core, fairage/data,
         fairage/evaluate/deepface_judge.py, fairage/evaluate/judges.py,
-        fairage/fairness/shipped_error.py, fairage/models, fairage/page/grid.py,
-        fairage/page/render.py, fairage/workspace/template.py,
+        fairage/fairness/shipped_error.py, fairage/models, fairage/page,
+        fairage/workspace/template.py,
       ]
       # Its optional tables cannot be named under deps, and a rerun judges only new images.
       always_changed: true

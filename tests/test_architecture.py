@@ -52,7 +52,10 @@ def code_deps(module):
     """A subpackage stands for its files if three or more are used: DVC is slow with long lists."""
     files = reached_files([ROOT / f"{module.replace('.', '/')}.py"])
     used = Counter(file.parent for file in files if file.parent != ROOT / "tasks")
-    deps = (file.parent if used[file.parent] >= 3 else file for file in files)
+    whole = {folder for folder, count in used.items() if count >= 3}
+    if ROOT / "fairage/page/render.py" in files:  # then their templates count too
+        whole |= {folder for folder in used if any(folder.glob("*.jinja"))}
+    deps = (file.parent if file.parent in whole else file for file in files)
     return {dep.relative_to(ROOT).as_posix() for dep in deps}
 
 
