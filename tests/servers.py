@@ -18,12 +18,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def until(condition, seconds=240):
+def until(condition, seconds=240, pause=0.2):
     """Its first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.2)
+        time.sleep(pause)
     return value
 
 

@@ -24,7 +24,7 @@ from fairage.evaluate.panel import observe
 from fairage.models.classifier import Classifier
 from fairage.models.shipped import shipped_model
 from tests import ranks, tiny
-from tests.servers import free_port
+from tests.servers import free_port, has_ended, running, started, until
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +32,8 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
     command = [sys.executable, "-m", "tests.ranks", folder]
-    started = [subprocess.Popen([*command, *place], env=env) for place in ("01", "02", "12")]
-    assert [process.wait(300) for process in started] == [0, 0, 0]
+    processes = [subprocess.Popen([*command, *place], env=env) for place in ("01", "02", "12")]
+    assert [process.wait(300) for process in processes] == [0, 0, 0]
     return folder
 
 
@@ -48,6 +48,20 @@ def test_two_ranks_train_the_model_that_one_process_trains(trained, name):
         torch.testing.assert_close(first[key], alone[key], rtol=0.02, atol=0.005)
 
 
+def test_a_process_and_its_children_end_with_their_owner(tmp_path):
+    follower = (
+        "import subprocess, sys; from fairage.core.orphans import die_with; "
+        "child = subprocess.Popen(['sleep', '99']); die_with(int(sys.argv[1])); child.wait()"
+    )
+    with (
+        started(["sleep", "99"], tmp_path / "log") as owner,
+        started([sys.executable, "-c", follower, str(owner.pid)], tmp_path / "log") as process,
+    ):
+        (child,) = until(lambda: running(process, "sleep"), 30)
+        owner.kill()
+        until(lambda: has_ended(child) and process.poll() is not None, 10)
+
+
 def test_a_batch_that_cannot_be_shared_is_refused():
     assert tiny.SCHEDULE.faces_a_rank(2) == 2
     for count in (3, 4):
@@ -58,8 +72,8 @@ def test_a_batch_that_cannot_be_shared_is_refused():
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as started:
-        yield started
+    with LocalCluster(n_workers=2, **options) as local:
+        yield local
 
 
 class LosingOne:

@@ -134,6 +134,26 @@ def test_training_on_two_hosts_survives_a_killed_rank(workspace, tmp_path):
     assert shared[0]["loss/pixel"] == pytest.approx(alone[0]["loss/pixel"], rel=0.05)
 
 
+def test_a_rerun_closes_the_mlflow_run_of_a_killed_stage(workspace, tmp_path):
+    client, before = tracking(f"sqlite:///{workspace / 'mlflow.db'}")
+
+    def new_statuses():
+        runs = client.search_runs([before[0].info.experiment_id])
+        return [entry.info.status for entry in runs[: len(runs) - len(before)]]
+
+    record = (*DVC, "repro", "--force", "--single-item", "record")
+    with started(record, tmp_path / "log", cwd=workspace, env=environment(workspace)) as dvc:
+        until(new_statuses, pause=0.01)
+        stage = running(dvc, "tasks.record")[-1]
+        stage.suspend()  # or it might finish first
+        dvc.kill()
+    assert "RUNNING" in new_statuses()
+    stage.kill()
+    assert "is still the champion" in run(workspace, *record)
+    assert new_statuses()[:2] == ["FINISHED"] * 2 and new_statuses()[-1] == "KILLED"
+    assert "RUNNING" not in new_statuses() and len(client.search_model_versions()) == 1
+
+
 @needs_seaweedfs
 class TestOnS3:
     @pytest.fixture(scope="class")
