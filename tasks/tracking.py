@@ -16,8 +16,10 @@ from botocore.exceptions import BotoCoreError
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import OperationalError
 
 from fairage.core.errors import FairageError, PassingFault
+from fairage.core.storage import atomic
 from fairage.fairness.table import GROUP_COLUMNS, OVERALL
 from tasks import paths
 
@@ -28,20 +30,28 @@ WRITER = "written_by"  # a tag: which stage of which workspace
 @contextmanager
 def tracking() -> Iterator[MlflowClient]:
     """First ends the runs that this stage left open, when it was killed or its server went down."""
-    own_store = f"sqlite:///{os.path.relpath(paths.HOME / 'mlflow.db')}"
-    store = os.environ.get("MLFLOW_TRACKING_URI") or own_store
     try:
+        store = os.environ.get("MLFLOW_TRACKING_URI") or _own_store()
         client = MlflowClient(store, store)
         left_open = f"tags.{WRITER} = '{_writer()}' and attributes.status = 'RUNNING'"
         experiments = [each.experiment_id for each in client.search_experiments()]
         for abandoned in client.search_runs(experiments, left_open):
             client.set_terminated(abandoned.info.run_id, "KILLED")
         yield client
-    except (MlflowException, Boto3Error, BotoCoreError) as error:
+    except (MlflowException, OperationalError, Boto3Error, BotoCoreError) as error:
         refused = isinstance(error, MlflowException) and error.get_http_status_code() < 500
         raise (FairageError if refused else PassingFault)(
             f"MLflow failed: {error}\nAll results are kept. Run again to record them."
         ) from error
+
+
+def _own_store() -> str:
+    file = Path(os.path.relpath(paths.HOME / "mlflow.db"))
+    if not file.exists():  # MLflow builds it in many steps, and cannot open a half-built one
+        with atomic(file) as scratch:
+            scratch.unlink(missing_ok=True)
+            MlflowClient(f"sqlite:///{scratch}").search_experiments()
+    return f"sqlite:///{file}"
 
 
 def _writer() -> str:

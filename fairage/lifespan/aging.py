@@ -79,7 +79,7 @@ def age_faces(
 ) -> Pixels:
     """From (n, side, side, 3) to (n, len(ages), side, side, 3)."""
     lifespans = []
-    with tqdm(desc="lifespan", total=len(pixels), unit="face") as bar:
+    with tqdm(desc="lifespan", total=len(pixels), unit="face", delay=2) as bar:
         for images in image_batches(pixels, sam.faces_at_once):
             aged = [to_pixels(one.images) for one in lifespan(sam, images, ages, style)]
             lifespans.append(np.stack(aged, axis=1))
