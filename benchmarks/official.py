@@ -34,7 +34,6 @@ from fairage.training.loop import Schedule
 from fairage.training.step import Step, fastest_step
 
 AGES = list(range(0, 101, 10))
-VIDEO_AGES = np.linspace(0, 100, 241).tolist()  # the way back repeats these frames
 SAM_WEIGHTS = LossWeights(
     pixel=0.25, pixel_crop=1, perceptual=0.1, perceptual_crop=0.6,
     identity=0.1, w_norm=0.005, aging=5, cycle=1,
@@ -78,15 +77,19 @@ def lifespan_jobs() -> dict[str, Job]:
     return {"naive": lambda: [*map(_naive_codes, AGES)], **_fast_jobs([*AGES], None)}
 
 
-def video_jobs() -> dict[str, Job]:
+def video_jobs(decades: int) -> dict[str, Job]:
+    """There and back, at 24 frames a decade. The way back repeats the frames."""
+    anchors = AGES[: decades + 1]
+    frames = np.linspace(0, anchors[-1], 24 * decades + 1).tolist()
+
     @torch.no_grad()
     def naive() -> None:
-        keys = [_naive_codes(age) for age in AGES + AGES[-2::-1]]
+        keys = [_naive_codes(age) for age in anchors + anchors[-2::-1]]
         for start, end in itertools.pairwise(keys):
             for share in np.linspace(0, 1, 25).tolist():
                 to_pixels(random_sam().decoder(start.lerp(end, share)))
 
-    return {"naive": naive, **_fast_jobs(VIDEO_AGES, [*AGES])}
+    return {"naive": naive, **_fast_jobs(frames, [*anchors])}
 
 
 def training_jobs(batch_size: int) -> dict[str, Job]:
@@ -142,12 +145,16 @@ def print_share_of_peak(medians: Mapping[str, float], counted: Job) -> None:
 
 
 def main(
-    rows: list[str], batch_size: int, repeats: int, peers: Mapping[str, Mapping[str, Job]] = {}
+    rows: list[str],
+    batch_size: int,
+    decades: int,
+    repeats: int,
+    peers: Mapping[str, Mapping[str, Job]] = {},
 ) -> None:
     """`peers` has further jobs for a row, such as another implementation's."""
     makers = {
         "lifespan": lifespan_jobs,
-        "video": video_jobs,
+        "video": lambda: video_jobs(decades),
         "training": lambda: training_jobs(batch_size),
     }
     for row in rows:
@@ -162,5 +169,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=["lifespan", "video", "training"])
     parser.add_argument("--batch-size", type=int, default=6)
+    parser.add_argument("--decades", type=int, default=10, help="of the video")
     parser.add_argument("--repeats", type=int, default=5)
     main(**vars(parser.parse_args()))

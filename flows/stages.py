@@ -25,7 +25,8 @@ RETRY_AFTER_SECONDS = [5.0, 60.0, 600.0]
 # In DVC's own messages: a stage asked for it or was killed, or a lock, disk or server failed.
 _PASSING = re.compile(
     rf"exited with ({TRY_AGAIN}|137|-\d+)$|is busy|Unable to acquire lock|No space left"
-    r"|disk is full|Could not connect|Connect(ion)? (timeout|was closed)|Read timeout"
+    r"|disk is full|disk I/O error|Could not connect"
+    r"|Connect(ion)? (timeout|was closed)|Read timeout"
 )
 
 
