@@ -29,7 +29,7 @@ class Progress:
 
 class StageLog:
     def __init__(self, name: str) -> None:
-        self.progress, self.due = Progress(name), 0.0
+        self.progress, self.due = Progress(name), time.monotonic() + PROGRESS_EVERY_SECONDS
 
     def forwarded(self, output: Iterable[str]) -> Iterator[str]:
         """Yields the lines that are no progress bars."""

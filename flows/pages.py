@@ -20,6 +20,7 @@ from tasks import paths
 from tasks.reporting import HEADLINE_METRICS, ReportSettings, markdown_text
 
 MLFLOW_UI, USUAL_MLFLOW_UI = "FAIRAGE_MLFLOW_UI", "http://127.0.0.1:5000"
+MODEL_PAGES = "workflowType=machine_learning"  # its UI opens on those for language models
 
 
 def publish(stage: str, workspace: Path) -> None:
@@ -80,7 +81,7 @@ def _mlflow_links(recorded: dict[str, Any]) -> None:
     ui = os.environ.get(MLFLOW_UI, USUAL_MLFLOW_UI)
     if server.scheme in ("http", "https"):  # without any password that the address holds
         ui = server._replace(netloc=server.netloc.rpartition("@")[2]).geturl().rstrip("/")
-    run = f"{ui}/#/experiments/{recorded['experiment']}/runs/{recorded['run']}"
+    run = f"{ui}/#/experiments/{recorded['experiment']}/runs/{recorded['run']}?{MODEL_PAGES}"
     chosen = {"runs": list(recorded["arms"].values()), "experiments": [recorded["experiment"]]}
     compare = urlencode({key: json.dumps(ids) for key, ids in chosen.items()})
     links = f"[The run in MLflow]({run}), and [its arms compared]({ui}/#/compare-runs?{compare})."

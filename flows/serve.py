@@ -42,7 +42,7 @@ def main(prefect_port: str, mlflow_port: str, cron: str) -> None:
 
     import prefect  # reads the environment as it is imported
 
-    from flows.pages import MLFLOW_UI
+    from flows.pages import MLFLOW_UI, MODEL_PAGES
     from flows.turns import end_abandoned_runs
 
     deployments = list(_deployments(cron))
@@ -58,7 +58,7 @@ def main(prefect_port: str, mlflow_port: str, cron: str) -> None:
             words = ["mlflow", "server", "--workers=1", f"--backend-store-uri={store}"]
             ui = os.environ[MLFLOW_UI] = f"http://{HOST}:{mlflow_port}"
             waiting[f"{ui}/health"] = servers.enter_context(_server(words, mlflow_port))
-            print(f"MLflow: {ui}")
+            print(f"MLflow: {ui}/#/experiments?{MODEL_PAGES}")
         for address, server in waiting.items():
             _wait_for(address, server)
         end_abandoned_runs()

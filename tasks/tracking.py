@@ -63,10 +63,7 @@ def _experiment_id(client: MlflowClient, name: str) -> str:
     if experiment := client.get_experiment_by_name(name):
         return experiment.experiment_id
     files = None if os.environ.get("MLFLOW_TRACKING_URI") else (paths.HOME / "mlruns").as_uri()
-    # The tag opens the UI on its pages for trained models, not on those for language models.
-    return client.create_experiment(
-        name, files, {"mlflow.experimentKind": "custom_model_development"}
-    )
+    return client.create_experiment(name, files)
 
 
 @contextmanager
