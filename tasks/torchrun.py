@@ -24,7 +24,7 @@ def on_ranks(job: Callable[[], None]) -> None:
     """Run `job` here; or start this stage again as each rank, and run it there."""
     cluster = cluster_settings()
     if dist.is_torchelastic_launched():
-        _as_rank(job, Path(os.environ["TORCHELASTIC_RUN_ID"]))
+        _as_rank(job, paths.CHECKPOINTS.resolve() / os.environ["TORCHELASTIC_RUN_ID"])
     elif cluster.processes * cluster.hosts == 1:
         job()
     else:
@@ -41,8 +41,8 @@ def _launch(cluster: ClusterSettings, meeting: Path) -> None:
     options = [
         *(f"--nnodes={cluster.hosts}", f"--nproc-per-node={cluster.processes}"),
         *("--rdzv-backend=c10d", "--rdzv-conf=store_type=file", "--local-addr=localhost"),
-        *(f"--rdzv-endpoint={meeting / 'hosts'}", f"--rdzv-id={meeting}"),
-        f"--max-restarts={RESTARTS}",
+        *(f"--rdzv-endpoint={meeting / 'hosts'}", f"--rdzv-id={meeting.name}"),
+        *(f"--max-restarts={RESTARTS}", f"--log-dir={meeting}"),
         *sys.orig_argv[1:],
     ]
     os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
