@@ -1,6 +1,5 @@
 """The flows' parameters, and params.yaml as they change it."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -32,7 +31,7 @@ def changes(settings: MoreSettings, named: Mapping[str, Any]) -> dict[str, Any]:
 
 def changed(params: dict[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]:
     """A copy. A dotted key that is not at the top level is the preset's."""
-    params = json.loads(json.dumps(params))  # YAML's anchors would share one change among presets
+    params = _unshared(params)
     preset = wanted.get("preset", params["preset"])
     if preset not in list(params["presets"]):
         raise FairageError(f"There is no preset {preset!r}, only {', '.join(params['presets'])}.")
@@ -48,3 +47,8 @@ def changed(params: dict[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]
                 raise FairageError(f"{key} cannot be set, as {part} in params.yaml has no keys.")
         place[last] = value
     return params
+
+
+def _unshared(value: Any) -> Any:
+    """Unlike in a deep copy, sections that were one through a YAML anchor become two."""
+    return {key: _unshared(own) for key, own in value.items()} if isinstance(value, dict) else value

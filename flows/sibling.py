@@ -26,7 +26,7 @@ def workspace_for(wanted: Mapping[str, Any]) -> Path:
     """This one, if the changes change nothing. Equal changes get the same sibling again."""
     params = yaml.safe_load(Path("params.yaml").read_bytes())
     own = changed(params, wanted)
-    if own == changed(params, {}):
+    if own == params:
         return Path()
     name = hashlib.sha256(json.dumps(wanted, sort_keys=True).encode()).hexdigest()[:10]
     folder = RUNS / name

@@ -14,6 +14,13 @@ from tests import tiny
 
 os.environ.update(DO_NOT_TRACK="1", DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true")
 
+LONGEST = ("test_team.py", "test_presets.py", "test_pipeline.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The long files first, so that neither worker is left with one at the end."""
+    items.sort(key=lambda item: [*LONGEST, item.path.name].index(item.path.name))
+
 
 @pytest.fixture(scope="session")
 def shared():
