@@ -3,7 +3,6 @@
 The inputs are made of the bundled faces. The large one is ten times the small one.
 """
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -57,16 +56,13 @@ def cold_starts(folder: Path) -> None:
 
 
 def both_ways(name: str, size: str, folder: Path) -> None:
-    (function, given), out = FEATURES[name], folder / "out"
-
-    def afresh(job: Job) -> Job:
-        return lambda: (shutil.rmtree(out, ignore_errors=True), job())
+    function, given = FEATURES[name]
 
     jobs = {
-        "command": command("fairage", name, folder / given, "--out", out),
-        "function": lambda: function(folder / given, out=out),
+        "command": command("fairage", name, folder / given, "--out", folder / f"{name}-1"),
+        "function": lambda: function(folder / given, out=folder / f"{name}-2"),
     }
-    side_by_side(f"{name}, {size}", {way: afresh(job) for way, job in jobs.items()}, 1, warm_ups=0)
+    side_by_side(f"{name}, {size}", jobs, 1, warm_ups=0)
 
 
 def main() -> None:

@@ -147,7 +147,7 @@ def test_the_balancing_study_trains_its_own_models_and_redoes_only_what_changed(
     logged = {entry.info.run_name: entry.data.metrics.get("mean") for entry in runs}
     assert logged == {"balancing study": None, **means["value"]}
     page = (folder / "results/report.html").read_text("utf-8")
-    assert "made from demo faces" in page and "Near copies" in page
+    assert "made from demo faces" in page and ">Copies<" in page
 
     def written():
         return {

@@ -25,8 +25,8 @@ _QUALITY = {
     "kid": ("KID", "{:.2f}"),
     "race_agreement": ("Race agrees", "{:.0%}"),
     "gender_agreement": ("Gender agrees", "{:.0%}"),
-    "age_error": ("Age error, years", "{:.1f}"),
-    "nearest": ("Nearest real face", "{:.3f}"),
+    "age_error": ("Age error", "{:.1f}"),
+    "nearest": ("Nearest face", "{:.3f}"),
 }
 
 
@@ -132,7 +132,7 @@ def _quality_grids(quality: pd.DataFrame) -> list[Grid]:
         ])
         for arm, own in quality.groupby("arm", sort=False)
     ]  # fmt: skip
-    titles = ["Faces", *(title for title, _ in _QUALITY.values()), "Near copies"]
+    titles = ["Faces", *(title for title, _ in _QUALITY.values()), "Copies"]
     grids = [Grid("The synthetic faces", titles, overall)]
     named = quality.assign(group=quality["race"] + " " + quality["gender"])
     for key, (title, form) in _QUALITY.items():
