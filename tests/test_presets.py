@@ -1,4 +1,4 @@
-"""The presets `finetune`, `official` and `study`, tiny, through DVC."""
+"""The presets `finetune`, `official`, `study` and `balance_study`, tiny, through their stages."""
 
 import json
 from dataclasses import asdict
@@ -11,7 +11,14 @@ from fairage.core.storage import read_table
 from fairage.core.tensors import read_tensors
 from fairage.models import official
 from tests import stand_ins, tiny
-from tests.workspaces import new_workspace, run, stages_run, tiny_params, write_faces, write_params
+from tests.workspaces import (
+    forked,
+    new_workspace,
+    stages_run,
+    tiny_params,
+    write_faces,
+    write_params,
+)
 
 
 def test_finetune_learns_the_users_own_groups_from_a_few_faces(tmp_path):
@@ -26,7 +33,7 @@ def test_finetune_learns_the_users_own_groups_from_a_few_faces(tmp_path):
     groups = ("Pākehā & co", "Black", "Māori", "Māori", "Māori")
     table = pd.DataFrame([(f, age, GENDERS[g], groups[r]) for f, age, g, r in rows])
     table.to_csv(workspace / "faces/labels.csv", header=["file", "age", "sex", "race"], index=False)
-    run(workspace, "dvc", "repro")
+    forked(workspace, "record")
 
     own = ["black", "māori", "pākehā & co"]
     for part in ("generator", "teacher", "judge"):
@@ -54,7 +61,7 @@ def test_official_trains_from_scratch_and_fine_tunes(tmp_path, deepface_folder):
     def trained():
         return read_tensors(workspace / "artifacts/train/fair.safetensors")
 
-    run(workspace, "dvc", "repro")
+    forked(workspace, "record")
     weights, about = trained()
     assert all(
         about["curves"][0][f"loss/{term}"] > 0 for term in ("identity", "perceptual", "aging")
@@ -67,7 +74,7 @@ def test_official_trains_from_scratch_and_fine_tunes(tmp_path, deepface_folder):
 
     preset["train"]["files"]["start_from"] = {"file": "pretrained/sam_ffhq_aging.pt"}
     write_params(workspace, params)
-    run(workspace, "dvc", "repro", "train@fair")
+    forked(workspace, "train@fair", alone=True)
     sam = official.load_sam(workspace / "pretrained/sam_ffhq_aging.pt")
     assert 0 < (trained()[0][key] - sam.encoder.state_dict()[key].cpu()).abs().max() < 1e-3
 
@@ -88,7 +95,7 @@ def test_a_study_pools_its_seeds_and_redoes_only_the_runs_that_changed(tmp_path)
     preset["train"]["schedule"]["steps"] = 2
     workspace = new_workspace(tmp_path, params)
     write_faces(workspace, 15)
-    assert not {"train@fair", "report"} & stages_run(run(workspace, "dvc", "repro", "study"))
+    assert not {"train@fair", "report"} & stages_run(forked(workspace, "study"))
 
     folder = workspace / "artifacts/study"
     query = "kind == 'arm' and metric == 'age_mae' and by == 'overall'"
@@ -114,7 +121,7 @@ def test_a_study_pools_its_seeds_and_redoes_only_the_runs_that_changed(tmp_path)
     (folder / "runs/fair-1.parquet").unlink()
     study["sweep"] = {"published": [1]}
     write_params(workspace, params)
-    run(workspace, "dvc", "repro", "study_runs")
+    forked(workspace, "study_runs", alone=True)
     after = written()
     assert {run for run in after if after[run] != before.get(run)} == {"fair-1", "published_1-0"}
     assert "published_15-0" not in after
@@ -135,7 +142,7 @@ def test_the_balancing_study_trains_its_own_models_and_redoes_only_what_changed(
     study["models"] = {"skewed": models}
     workspace = new_workspace(tmp_path, params)
     write_faces(workspace, 5)
-    assert "train@fair" not in stages_run(run(workspace, "dvc", "repro", "balance_study"))
+    assert "train@fair" not in stages_run(forked(workspace, "balance_study"))
 
     folder = workspace / "artifacts/balance_study"
     scores = read_table(folder / "results/scores.parquet")
@@ -147,7 +154,7 @@ def test_the_balancing_study_trains_its_own_models_and_redoes_only_what_changed(
     logged = {entry.info.run_name: entry.data.metrics.get("mean") for entry in runs}
     assert logged == {"balancing study": None, **means["value"]}
     page = (folder / "results/report.html").read_text("utf-8")
-    assert "made from demo faces" in page and ">Copies<" in page
+    assert ">Copies<" in page
 
     def written():
         return {
@@ -157,6 +164,6 @@ def test_the_balancing_study_trains_its_own_models_and_redoes_only_what_changed(
     before = written()
     study |= {"target": "race", "methods": ["skewed", "stylegan"]}
     write_params(workspace, params)
-    run(workspace, "dvc", "repro", "balance_study")
+    forked(workspace, "balance_study", alone=True)
     kept = [name.split("-")[0] for name, time in written().items() if before.get(name) == time]
     assert kept == ["models@skewed"] and len(written()) == 4

@@ -38,7 +38,7 @@ def test_steps_of_one_phase_do_the_same_work_and_none_on_the_host(job, tmp_path,
 
             return super().__call__(recorded, phase)
 
-    monkeypatch.setattr(loop, "fastest_step", Recording)
+    monkeypatch.setattr(loop, "fastest_step", lambda optimisers, _: Recording(optimisers))
     # On a CPU, and only there, the real one reads the values to check their range.
     monkeypatch.setattr(
         torch.nn.functional, "one_hot", lambda x, n: torch.eye(n, device=x.device).long()[x]
@@ -59,5 +59,5 @@ def test_replayed_steps_give_the_losses_of_ordinary_ones(job, tmp_path, monkeypa
         return [point["loss/total"] for point in curves]
 
     replayed = losses("replayed")
-    monkeypatch.setattr(loop, "fastest_step", Step)
+    monkeypatch.setattr(loop, "fastest_step", lambda optimisers, _: Step(optimisers))
     assert replayed == pytest.approx(losses("ordinary"), rel=0.02)

@@ -19,7 +19,7 @@ def test_every_preset_is_valid_and_deepface_judges_where_it_can(params):
     for name, preset in params["presets"].items():
         params["preset"] = name
         check_settings()
-        assert preset["evaluate"]["deepface"] == (name in ("cpu", "finetune"))
+        assert preset["evaluate"]["deepface"] == (name in ("cpu", "gpu", "finetune"))
 
 
 @pytest.mark.parametrize(

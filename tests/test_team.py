@@ -98,9 +98,11 @@ def test_the_champion_loads_as_a_pyfunc_and_ages_a_photo(workspace, monkeypatch)
 
 def test_experiments_and_their_diffs(workspace):
     try:
-        run(workspace, *DVC, "exp", "run", "-S", "presets.demo.lifespan.ages=[30,60]", "report")
+        run(workspace, *DVC, "exp", "run", "-S", "presets.demo.lifespan.ages=[30,60]", "fairness")
         metrics = json.loads(run(workspace, *DVC, "metrics", "diff", "--json"))
-        plots = json.loads(run(workspace, *DVC, "plots", "diff", "--json", "reports/plots"))
+        plots = json.loads(
+            run(workspace, *DVC, "plots", "diff", "--json", "--targets", "reports/plots")
+        )
     finally:
         run(workspace, "git", "reset", "--hard")
         run(workspace, *DVC, "checkout", "--force")

@@ -35,6 +35,10 @@ def run(workspace, *command, **variables):
     return done.stdout + done.stderr
 
 
+def forked(workspace, target, alone=False):
+    return run(workspace, "python", "-P", tiny.ROOT / "tests/forked.py", target, *["alone"] * alone)
+
+
 def stages_run(output):
     return set(re.findall(r"Running stage '(.+?)'", output))
 
