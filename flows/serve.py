@@ -16,6 +16,7 @@ import yaml
 
 from fairage.core.errors import FairageError
 from fairage.core.orphans import kill_descendants
+from fairage.core.parsing import parsed
 from tasks.stage import run
 
 if TYPE_CHECKING:
@@ -55,7 +56,8 @@ def main(prefect_port: str, mlflow_port: str, cron: str) -> None:
             )
             print(f"Prefect: {prefect_ui}")
         if not store.startswith("http"):
-            words = ["mlflow", "server", "--workers=1", f"--backend-store-uri={store}"]
+            words = ["mlflow", "server", "--workers=1"]
+            os.environ["MLFLOW_BACKEND_STORE_URI"] = store  # an argument would show its password
             ui = os.environ[MLFLOW_UI] = f"http://{HOST}:{mlflow_port}"
             waiting[f"{ui}/health"] = servers.enter_context(_server(words, mlflow_port))
             print(f"MLflow: {ui}/#/experiments?{MODEL_PAGES}")
@@ -69,14 +71,12 @@ def main(prefect_port: str, mlflow_port: str, cron: str) -> None:
 def _deployments(cron: str) -> Iterator["RunnerDeployment"]:
     """`cron` takes the place of any schedule that the file has."""
     from prefect.deployments.runner import RunnerDeployment
-    from prefect.schedules import Cron
+    from prefect.schedules import Schedule
 
     for entry in yaml.safe_load(Path("prefect.yaml").read_bytes())["deployments"]:
         given = entry.get("schedules") or []
-        try:
-            times = [Cron(cron or each["cron"], timezone=each.get("timezone")) for each in given]
-        except ValueError as error:
-            raise FairageError(f"The schedule cannot be read: {error}") from error
+        given = [{"cron": cron}] if cron and given else given
+        times = parsed(given, list[Schedule], "A schedule cannot be read")
         yield RunnerDeployment.from_entrypoint(
             entry["entrypoint"], entry["name"], schedules=times, parameters=entry.get("parameters")
         )
