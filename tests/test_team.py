@@ -210,9 +210,17 @@ class TestOnS3:
         assert {"report.html", "aging.safetensors", "faces.parquet"} <= names
 
 
+class Patient(httpx.Client):
+    """Prefect answers 503 while its database is busy, and its own client then asks again too."""
+
+    def send(self, request, **options):
+        send = super().send
+        return until(lambda: (r := send(request, **options)).status_code != 503 and r, 60)
+
+
 class Prefect:
     def __init__(self, port):
-        self.http = httpx.Client(base_url=f"http://{HOST}:{port}/api", trust_env=False, timeout=60)
+        self.http = Patient(base_url=f"http://{HOST}:{port}/api", trust_env=False, timeout=60)
 
     def post(self, path, **body):
         return self.http.post(path, json=body).raise_for_status().json()
