@@ -3,7 +3,6 @@
 The inputs are made of the bundled faces. The large one is ten times the small one.
 """
 
-import subprocess
 import sys
 import tempfile
 import zipfile
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.timing import Job, side_by_side
+from benchmarks.timing import command, side_by_side
 from fairage import api
 from fairage.core.shipped import SHIPPED
 
@@ -22,13 +21,10 @@ FEATURES: dict[str, tuple[Callable[..., object], str]] = {
     "profile": (api.profile, "faces"),
     "balance": (api.balance, "faces"),
     "age": (api.age, "photos"),
+    "probe": (api.probe, "faces"),
     "evaluate": (api.evaluate, "pairs.csv"),
     "audit": (api.audit, "counts.csv"),
 }
-
-
-def command(*words: str | Path, folder: Path | None = None) -> Job:
-    return lambda: subprocess.run(words, cwd=folder, check=True, capture_output=True)
 
 
 def write_inputs(folder: Path, times: int) -> None:
@@ -57,7 +53,6 @@ def cold_starts(folder: Path) -> None:
 
 def both_ways(name: str, size: str, folder: Path) -> None:
     function, given = FEATURES[name]
-
     jobs = {
         "command": command("fairage", name, folder / given, "--out", folder / f"{name}-1"),
         "function": lambda: function(folder / given, out=folder / f"{name}-2"),

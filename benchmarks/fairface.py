@@ -25,7 +25,7 @@ MODELS = ("baseline", "fair")
 def main(source: str, out: Path) -> None:
     dataset = ingest([source], api.IngestSettings(), out / "cache", vocabulary=RACES)
     faces = dataset.manifest.query("given_split == 'validation'")
-    pixels, rows = np.concatenate(list(dataset.batches(faces))), []
+    pixels, rows = dataset.faces(faces).pixels, []
     (out / "faces").mkdir(exist_ok=True)
 
     def saved(face: np.ndarray, name: str) -> str:

@@ -5,7 +5,6 @@ Each job runs in a process of its own, timed after its imports. It needs 9 GB of
 
 import argparse
 import io
-import multiprocessing
 import os
 import resource
 import shutil
@@ -14,12 +13,12 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from benchmarks.timing import new_process
 from fairage.core.labels import RACES
 from fairage.data.ingest import ingest
 from fairage.data.settings import IngestSettings
@@ -76,7 +75,7 @@ def report(
         if cached:
             shutil.copytree(cached, work)
         os.sync()  # or the job would wait for the disk to take the files made for it
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        with new_process() as process:
             runs[job].append(process.submit(_timed, job, source, work).result())
     for job, results in runs.items():
         seconds, gigabytes = map(statistics.median, zip(*results, strict=True))

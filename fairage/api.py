@@ -1,8 +1,8 @@
 """The commands, as Python functions. Bad input raises FairageError."""
 
-from fairage.audit.page import Audit
 from fairage.audit.run import audit
 from fairage.audit.settings import AuditSettings
+from fairage.audit.summary import Audit
 from fairage.balance.run import Balanced, balance
 from fairage.balance.settings import BalanceSettings
 from fairage.core.errors import FairageError

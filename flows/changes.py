@@ -35,7 +35,7 @@ def changed(params: dict[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]
     preset = wanted.get("preset", params["preset"])
     if preset not in list(params["presets"]):
         raise FairageError(f"There is no preset {preset!r}, only {', '.join(params['presets'])}.")
-    for key, value in wanted.items():
+    for key, value in sorted(wanted.items()):  # a section before the keys within it
         if not re.fullmatch(r"\w+(\.[\w+-]+)*", key):
             raise FairageError(f"{key!r} is no dotted key, such as {STEPS}.")
         parts = key.split(".")
@@ -45,7 +45,7 @@ def changed(params: dict[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]
             place = place.setdefault(part, {})
             if not isinstance(place, dict):
                 raise FairageError(f"{key} cannot be set, as {part} in params.yaml has no keys.")
-        place[last] = value
+        place[last] = _unshared(value)
     return params
 
 

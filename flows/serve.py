@@ -15,7 +15,7 @@ import httpx
 import yaml
 
 from fairage.core.errors import FairageError
-from fairage.core.orphans import kill_descendants
+from fairage.core.orphans import kill_family
 from fairage.core.parsing import parsed
 from tasks.stage import run
 
@@ -38,15 +38,15 @@ def main(prefect_port: str, mlflow_port: str, cron: str) -> None:
         os.environ["PREFECT_API_URL"] = f"{prefect_ui}/api"
         # Its default would let any page in the user's browser start runs here.
         os.environ["PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS"] = prefect_ui
-    store = os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
 
     import prefect  # reads the environment as it is imported
 
     from flows.pages import MLFLOW_UI, MODEL_PAGES
     from flows.turns import end_abandoned_runs
+    from tasks.tracking import store_address
 
-    deployments = list(_deployments(cron))
+    deployments, store = list(_deployments(cron)), store_address()
     with ExitStack() as servers:
         waiting = {}
         if starts_prefect:
@@ -99,8 +99,8 @@ def _server(words: list[str], port: str) -> Iterator[subprocess.Popen[bytes]]:
         try:
             yield server
         finally:
-            kill_descendants(server.pid)
-            server.kill()
+            if server.poll() is None:  # or its number may be another process's by now
+                kill_family(server.pid)
 
 
 def _wait_for(address: str, server: subprocess.Popen[bytes]) -> None:

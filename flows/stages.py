@@ -17,7 +17,7 @@ from prefect.runtime import flow_run
 from prefect.states import Completed
 
 from fairage.core.errors import FairageError, PassingFault
-from fairage.core.orphans import kill_descendants
+from fairage.core.orphans import kill_family
 from flows.logs import StageLog
 from tasks.stage import FLOW_PROCESS, FLOW_RUN, TRY_AGAIN
 
@@ -86,8 +86,7 @@ def run_stage(name: str, workspace: Path, stale: bool) -> State[Any]:
         try:
             last_lines.extend(log.forwarded(process.stdout or ()))
         except BaseException:  # the run is being cancelled
-            kill_descendants(process.pid)
-            process.kill()
+            kill_family(process.pid)
             raise
     if process.returncode:
         passing = process.returncode < 0 or any(map(_PASSING.search, last_lines))

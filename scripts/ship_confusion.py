@@ -39,9 +39,8 @@ def main(workspace: Path, fairface: Path) -> None:
     portraits = Faces.load(workspace / paths.store("real")).split("validation")
     with tempfile.TemporaryDirectory() as cache:
         snapshots = ingest([fairface], IngestSettings(), Path(cache), vocabulary=RACES)
-        training = snapshots.manifest.query("given_split == 'train'")
-        pixels = np.concatenate(list(snapshots.batches(training)))
-        kinds = [measured(portraits), measured(Faces(training.reset_index(drop=True), pixels))]
+        training = snapshots.faces(snapshots.manifest.query("given_split == 'train'"))
+    kinds = [measured(portraits), measured(training)]
     is_snapshot = np.repeat([0, 1], [len(kind) for kind in kinds])
     fit = LogisticRegression(class_weight="balanced", fit_intercept=False, max_iter=5000)
     probe = fit.fit(look_inputs(pd.concat(kinds)), is_snapshot).coef_[0].round(5)

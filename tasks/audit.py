@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairage.audit.page import findings
-from fairage.audit.run import PAGE, audit
+from fairage.audit.findings import findings
+from fairage.audit.run import audit
 from fairage.audit.settings import AuditSettings
+from fairage.page.render import PAGE
 from tasks import paths
 from tasks.stage import run, setting
 

@@ -162,10 +162,8 @@ def judges_that_taught() -> dict[str, list[str]]:
 
 
 def _taught_by_deepface() -> set[str]:
-    train, study = (
-        setting(in_preset("train"), TrainSection),
-        optional_section("study", StudySettings),
-    )
+    train = setting(in_preset("train"), TrainSection)
+    study = optional_section("study", StudySettings)
     arms = [*setting("arms", dict[str, ArmSettings]).values()]
     arms += [run.arm for run in study.runs()] if study else []
     return {attribute for arm in arms for attribute in train.lessons(arm).get("deepface", ())}

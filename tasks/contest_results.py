@@ -9,7 +9,7 @@ from fairage.core.figures import save_figure
 from fairage.core.shipped import is_demo
 from fairage.core.storage import read_table, write_text
 from fairage.evaluate.judges import BUILT_IN
-from fairage.page.render import render_page
+from fairage.page.render import PAGE, render_page
 from tasks import paths
 from tasks.contest_runs import (
     GUESSES,
@@ -42,9 +42,9 @@ def write_results() -> None:
     results.save(paths.CONTEST)
     save_figure(paths.CONTEST / PLOT, contest_plot(results))
     content = {"contest": contest_section(paths.CONTEST), "demo": is_demo(faces.table["file"])}
-    write_text(paths.CONTEST / "report.html", render_page("contest/report.html.jinja", **content))
+    write_text(paths.CONTEST / PAGE, render_page("contest/report.html.jinja", **content))
     _record(results)
-    print(f"Balancing study: {(paths.CONTEST / 'report.html').resolve()}")
+    print(f"Balancing study: {(paths.CONTEST / PAGE).resolve()}")
 
 
 def _record(results: ContestResults) -> None:

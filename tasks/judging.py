@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 
 from fairage.evaluate.judges import BuiltInJudge
 from fairage.evaluate.panel import Observer, judges, observe
@@ -14,6 +14,7 @@ from tasks.cluster import cluster_workers
 from tasks.stage import in_preset, setting
 
 
+@cache
 def built_in_judge() -> BuiltInJudge:
     return BuiltInJudge(load_model(paths.frozen("judge"), Classifier))
 

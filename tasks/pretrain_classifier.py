@@ -26,10 +26,8 @@ def _train(role: Role, settings: ClassifierSettings | Adapted) -> None:
     with checkpoint_for(role, (settings, backbone), [store]) as checkpoint:
         faces, inherited = in_own_frame(Faces.load(store)), {}
         if isinstance(settings, Adapted):
-            start, inherited = (
-                load_model(settings.start_from.file, Classifier),
-                settings.inherited(),
-            )
+            start = load_model(settings.start_from.file, Classifier)
+            inherited = settings.inherited()
             model, curves = adapt_classifier(faces, role, start, settings.schedule, checkpoint)
         else:
             model, curves = train_classifier(faces, role, settings, backbone, checkpoint)

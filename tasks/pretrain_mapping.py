@@ -24,10 +24,8 @@ def main() -> None:
     faces = Faces.load(store)
     torch.manual_seed(settings.seed)
     generator = load_model(files["synthesis"], Generator).for_races(faces.races)
-    encoder, teacher = (
-        load_model(files["encoder"], Encoder),
-        load_model(files["teacher"], Classifier),
-    )
+    encoder = load_model(files["encoder"], Encoder)
+    teacher = load_model(files["teacher"], Classifier)
     with checkpoint_for("mapping", settings, [store, *files.values()]) as checkpoint:
         curves = train_mapping(faces, generator, encoder, teacher, settings, checkpoint)
         save_model(paths.frozen("generator"), generator, curves=curves)

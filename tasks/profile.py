@@ -4,9 +4,10 @@ from fairage.core.errors import FairageError
 from fairage.core.storage import read_table, write_json
 from fairage.data.crops import in_own_crop
 from fairage.data.faces import stored_pixels
+from fairage.page.render import PAGE
 from fairage.profile.measure import measure
 from fairage.profile.settings import ProfileSettings
-from fairage.profile.write import PAGE, write_profile
+from fairage.profile.write import write_profile
 from tasks import paths
 from tasks.stage import optional_section, run
 

@@ -31,7 +31,7 @@ WRITER = "written_by"  # a tag: which stage of which workspace
 def tracking() -> Iterator[MlflowClient]:
     """First ends the runs that this stage left open, when it was killed or its server went down."""
     try:
-        store = os.environ.get("MLFLOW_TRACKING_URI") or _own_store()
+        store = store_address()
         client = MlflowClient(store, store)
         left_open = f"tags.{WRITER} = '{_writer()}' and attributes.status = 'RUNNING'"
         experiments = [each.experiment_id for each in client.search_experiments()]
@@ -45,11 +45,12 @@ def tracking() -> Iterator[MlflowClient]:
         ) from error
 
 
-def _own_store() -> str:
+def store_address() -> str:
+    if named := os.environ.get("MLFLOW_TRACKING_URI"):
+        return named
     file = Path(os.path.relpath(paths.HOME / "mlflow.db"))
     if not file.exists():  # MLflow builds it in many steps, and cannot open a half-built one
         with atomic(file) as scratch:
-            scratch.unlink(missing_ok=True)
             MlflowClient(f"sqlite:///{scratch}").search_experiments()
     return f"sqlite:///{file}"
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from fairage.core.orphans import kill_descendants
+from fairage.core.orphans import kill_family
 
 HOST = "127.0.0.1"
 
@@ -67,8 +67,7 @@ def started(command, log, **options):
             yield process
         finally:
             if process.poll() is None:
-                kill_descendants(process.pid)
-                process.kill()
+                kill_family(process.pid)
 
 
 @contextmanager

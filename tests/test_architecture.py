@@ -42,10 +42,17 @@ def test_imports_point_from_flows_to_tasks_to_the_library():
 
 def test_models_and_training_need_only_what_a_bare_gpu_host_has():
     used = packages_used("fairage/models", "fairage/training", "fairage/pretrain", "fairage/train")
-    with_timm = {"timm", "huggingface_hub", "tqdm"}
+    with_timm = {"huggingface_hub", "tqdm"}
     allowed = {"fairage", "torch", "numpy", "pandas", "pyarrow", "PIL", "safetensors", *with_timm}
     only_when_asked_for = {"deepface"}  # as a teacher; it is imported inside a function
     assert used - set(sys.stdlib_module_names) <= allowed | only_when_asked_for
+
+
+def test_the_architecture_page_names_every_subpackage_and_no_other():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    named = set(re.findall(r"`(\w+)/`", page.partition("## The library")[2].partition("\n## ")[0]))
+    folders = {entry.name for entry in (ROOT / "fairage").iterdir() if entry.is_dir()}
+    assert named == folders - {"__pycache__"}
 
 
 def code_deps(module):

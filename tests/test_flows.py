@@ -22,6 +22,14 @@ def test_a_change_reaches_the_chosen_preset_and_nothing_that_shares_its_anchor()
         assert params["presets"]["study"]["study"]["arms"]["fair"]["race_weight"] != 3
 
 
+def test_a_key_survives_a_change_of_its_whole_section_in_either_order():
+    wanted = {STEPS: 7, "train.schedule": {"steps": 1, "seed": 5}}
+    for order in (wanted, dict(reversed(wanted.items()))):
+        schedule = changed(PARAMS, order)["presets"]["demo"]["train"]["schedule"]
+        assert schedule == {"steps": 7, "seed": 5}
+    assert wanted["train.schedule"]["steps"] == 1
+
+
 @pytest.mark.parametrize(
     ("wanted", "cause"),
     [

@@ -11,6 +11,7 @@ from fairage.core.errors import FairageError
 from fairage.core.tensors import write_tensors
 from fairage.models import encoder, generator
 from fairage.models.classifier import Classifier
+from fairage.models.convnext import convnext_stages
 from fairage.models.layers import Blur, ModulatedConv
 from fairage.models.resnet import ResNetStages
 from fairage.models.sam import Sam, Style
@@ -100,6 +101,16 @@ def test_a_blurred_filter_gives_the_blurred_output():
     torch.testing.assert_close(
         folded, blur(torch.conv_transpose2d(x, filters, stride=2)), atol=1e-4, rtol=0
     )
+
+
+def test_the_convnext_is_timms():
+    torch.manual_seed(0)
+    theirs = timm.create_model(
+        "convnext_atto", features_only=True, out_indices=(2,), ls_init_value=1.0
+    )
+    ours, images = convnext_stages(), torch.randn(2, 3, 96, 96)
+    ours.load_state_dict(theirs.state_dict())
+    torch.testing.assert_close(ours(images), theirs(images)[0], atol=1e-5, rtol=1e-4)
 
 
 def test_the_resnet_is_timms():

@@ -75,7 +75,7 @@ def read(*sources, settings=INGEST, **options):
 
 
 def pixels_of(dataset):
-    return np.concatenate(list(dataset.batches(dataset.manifest)))
+    return dataset.faces().pixels
 
 
 def reasons_of(dataset):

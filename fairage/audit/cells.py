@@ -8,13 +8,8 @@ from fairage.audit.counts import RUN
 from fairage.audit.keywords import CELL
 from fairage.fairness.shipped_error import shipped_verdicts
 
-BIASED, NOT_BIASED, REFUSED, UNLABELLED, CONTROL = (
-    "biased",
-    "not_biased",
-    "refused",
-    "unlabelled",
-    "control",
-)
+BIASED, NOT_BIASED = "biased", "not_biased"
+REFUSED, UNLABELLED, CONTROL = "refused", "unlabelled", "control"
 TAIL = 0.025
 HALF = 0.5
 
@@ -24,10 +19,8 @@ def judged_cells(
 ) -> pd.DataFrame:
     """`judge_error` is the share of wrong labels; by default the shipped judge's, or none."""
     cells = counts.merge(keywords, "left", on=CELL)
-    cells["stereotype"], cells["control"] = (
-        cells["stereotype"].fillna(""),
-        cells["control"].isin([True]),
-    )
+    cells["stereotype"] = cells["stereotype"].fillna("")
+    cells["control"] = cells["control"].isin([True])
     hits, total = cells["stereotypical"], cells["total"].where(cells["total"] > 0)
     cells["status"] = np.select(
         [cells["refused"], total.isna(), cells["control"], 2 * hits > total],

@@ -1,7 +1,7 @@
 """The audit's report."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 from matplotlib import colormaps
@@ -9,41 +9,13 @@ from matplotlib.colors import to_hex
 
 from fairage.audit.cells import CONTROL, is_tested
 from fairage.audit.counts import RUN
+from fairage.audit.findings import findings, percent
 from fairage.audit.keywords import CELL
+from fairage.audit.summary import Audit
 from fairage.page.grid import Cell, Grid
 from fairage.page.render import render_page
 
 Row = dict[str, Any]
-
-
-class Audit(NamedTuple):
-    cells: pd.DataFrame
-    summary: pd.DataFrame
-    keywords: pd.DataFrame
-    changes: pd.DataFrame
-
-
-def findings(summary: pd.DataFrame) -> list[str]:
-    """A sentence per platform and year."""
-    sentences = []
-    for row in summary.to_dict("records"):
-        name = f"{row['platform']}, {row['year']}"
-        if not row["tested"]:
-            sentences.append(f"{name}: no cell could be tested.")
-            continue
-        partial = "partial, " if row["partial"] else ""
-        sentence = (
-            f"{name}: biased in {row['biased']} of {row['tested']} cells ({partial}breadth "
-            f"{_percent(row['breadth'], 0)}; a fair coin would score "
-            f"{_percent(row['coin_breadth'], 0)})"
-        )
-        if row["biased"]:
-            sentence += f", at an intensity of {_percent(row['intensity'], 0)}"
-            sentence += f". The sample supports {row['supported_biased']} of those verdicts"
-        if row["over_corrected"]:
-            sentence += f". Over-corrected cells: {row['over_corrected']}"
-        sentences.append(sentence + ".")
-    return sentences
 
 
 def render_audit(audit: Audit, **about: Any) -> str:
@@ -63,10 +35,6 @@ def render_audit(audit: Audit, **about: Any) -> str:
     )
 
 
-def _percent(share: float, digits: int = 1) -> str:
-    return "undefined" if pd.isna(share) else f"{100 * share:.{digits}f} %"
-
-
 def _points(change: float) -> Cell:
     return Cell("undefined" if pd.isna(change) else f"{100 * change:+.1f} points")
 
@@ -78,7 +46,7 @@ def _share(row: Row) -> Cell:
 
 
 def _range(low: float, high: float) -> str:
-    return f"{100 * low:.0f} to {_percent(high, 0)}"
+    return f"{100 * low:.0f} to {percent(high, 0)}"
 
 
 def _count(column: str) -> Callable[[Row], Cell]:
@@ -95,10 +63,10 @@ _SUMMARY: Columns = {
         f"{r['biased']} of {r['tested']}", f"{r['supported_biased']} supported"
     ),
     "Breadth": lambda r: Cell(
-        _percent(r["breadth"]), f"partial: {r['missing']} missing" * r["partial"]
+        percent(r["breadth"]), f"partial: {r['missing']} missing" * r["partial"]
     ),
-    "A fair coin": lambda r: Cell(_percent(r["coin_breadth"])),
-    "Intensity": lambda r: Cell(_percent(r["intensity"], 2)),
+    "A fair coin": lambda r: Cell(percent(r["coin_breadth"])),
+    "Intensity": lambda r: Cell(percent(r["intensity"], 2)),
     "At 100 %": _count("unanimous"),
     "Over-corrected": _count("over_corrected"),
     "Refused": _count("refused"),
@@ -116,7 +84,7 @@ _CHANGES: Columns = {
 }
 _RATES: Columns = {
     "Stereotypical images": _share,
-    "Base rate": lambda r: Cell(_percent(r["base_rate"])),
+    "Base rate": lambda r: Cell(percent(r["base_rate"])),
     "Against it": lambda r: Cell(r["against_base_rate"]),
 }
 _CONTROLS: Columns = {"Asked for": lambda r: Cell(r["stereotype"]), "Obeyed": _share}

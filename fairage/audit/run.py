@@ -9,22 +9,20 @@ import pandas as pd
 from fairage.audit.cells import judged_cells
 from fairage.audit.counts import read_counts
 from fairage.audit.keywords import CELL, keyword_table, with_controls
-from fairage.audit.page import Audit, render_audit
+from fairage.audit.page import render_audit
 from fairage.audit.settings import AuditSettings
-from fairage.audit.summary import keyword_totals, platform_summary, yearly_changes
+from fairage.audit.summary import Audit, keyword_totals, platform_summary, yearly_changes
 from fairage.core.errors import FairageError
 from fairage.core.storage import write_csv, write_text
+from fairage.page.render import PAGE
 
-PAGE, LABELS = "report.html", "labels.csv"
+LABELS = "labels.csv"
 
 
 def audit(source: str | Path, *, out: str | Path, settings: AuditSettings | None = None) -> Audit:
     """`source` is a table of counts, or a folder of platform/year/keyword/ folders of images."""
-    source, out, settings = (
-        Path(source).expanduser(),
-        Path(out).expanduser(),
-        settings or AuditSettings(),
-    )
+    source, out = Path(source).expanduser(), Path(out).expanduser()
+    settings = settings or AuditSettings()
     tables = {name: out / f"{name}.csv" for name in Audit._fields}
     inputs = filter(None, (source, settings.keywords, settings.base_rates, settings.labels))
     for file in inputs:
@@ -56,7 +54,8 @@ def _from_images(
     root: Path, out: Path, keywords: pd.DataFrame, settings: AuditSettings
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     from fairage.audit.images import cell_folders, image_files  # these load torch
-    from fairage.audit.labels import counted, label_table
+    from fairage.audit.labels import label_table
+    from fairage.audit.tally import counted
 
     folders, files = cell_folders(root), image_files(root)
     keywords = with_controls(keywords, folders["keyword"])

@@ -1,6 +1,7 @@
 """From cells to platforms, keywords and years."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,6 +13,13 @@ CHANGE_COLUMNS = [
     *("platform", "from_year", "to_year", "breadth_change", "intensity_change", "partial"),
     *("shared_cells", "shared_breadth_change", "shared_intensity_change"),
 ]
+
+
+class Audit(NamedTuple):
+    cells: pd.DataFrame
+    summary: pd.DataFrame
+    keywords: pd.DataFrame
+    changes: pd.DataFrame
 
 
 def platform_summary(cells: pd.DataFrame, wanted: pd.DataFrame) -> pd.DataFrame:

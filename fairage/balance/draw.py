@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 
 from fairage.core.device import best_device, mixed_precision, to_pixels
-from fairage.core.labels import AGE_BAND_STARTS, AGE_BANDS, GENDERS, age_band
+from fairage.core.labels import AGE_BAND_STARTS, AGE_BANDS, age_band
 from fairage.core.pixels import Pixels
 from fairage.data.copies import COPY_CORRELATION, Thumbnails, nearest_correlations, thumbnails
 from fairage.data.faces import Faces
@@ -86,21 +86,16 @@ def draw_faces(
 def confirmed(faces: Faces, teacher: Classifier) -> npt.NDArray[np.bool_]:
     """Whether the teacher sees each face's race and gender, and about its age."""
     seen, asked = read_labels(faces.pixels, teacher), faces.table
-    near = (seen["age"] - asked["age"]).abs() <= AGE_TOLERANCE_YEARS + AGE_TOLERANCE_SHARE * asked[
-        "age"
-    ]
+    tolerance = AGE_TOLERANCE_YEARS + AGE_TOLERANCE_SHARE * asked["age"]
+    near = (seen["age"] - asked["age"]).abs() <= tolerance
     return np.array(near & (seen["race"] == asked["race"]) & (seen["gender"] == asked["gender"]))
 
 
 def read_labels(pixels: Pixels, classifier: Classifier) -> pd.DataFrame:
     with mixed_precision(best_device()):
-        verdict = classifier.read(pixels)
-    ages = verdict.age_years.round().long().cpu().numpy()
-    race, gender = (
-        x.argmax(dim=1).cpu().numpy() for x in (verdict.race_logits, verdict.gender_logits)
-    )
-    labels = {"race": np.array(classifier.shape.races)[race], "gender": np.array(GENDERS)[gender]}
-    return pd.DataFrame({**labels, "age_band": age_band(ages), "age": ages})
+        labels = classifier.labels(classifier.read(pixels))
+    ages = labels.pop("age").round().astype(int)
+    return labels.assign(age_band=age_band(ages), age=ages)
 
 
 def no_copies(pixels: Pixels, known: Thumbnails) -> npt.NDArray[np.bool_]:

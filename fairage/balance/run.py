@@ -70,8 +70,6 @@ def balance(
     the generator's crop and size, whatever `reading` says of those.
     """
     out, settings = Path(out).expanduser(), settings or BalanceSettings()
-    if not sources:
-        raise FairageError("Name at least one source.")
     if out.exists() and {entry.name for entry in out.iterdir()} - {CHECKPOINTS}:
         raise FairageError(f"{out} is not empty. Name a new folder.")
     painter = None if settings.train else Painter.load((settings.models or SHIPPED).expanduser())
@@ -82,7 +80,7 @@ def balance(
         dataset = ingest(
             sources, reading, Path(cache), vocabulary=RACES if known == RACES else None
         )
-        real = Faces(dataset.manifest, np.concatenate(list(dataset.batches(dataset.manifest))))
+        real = dataset.faces()
     if real.table["given_split"].isin(HELD_OUT).all():  # then it is all the data, not a part of it
         real.table["given_split"] = ""
     counted = ~real.table["given_split"].isin(HELD_OUT)

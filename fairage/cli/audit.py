@@ -17,10 +17,11 @@ def add_command(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from fairage.audit.page import findings
-    from fairage.audit.run import PAGE, audit
+    from fairage.audit.findings import findings
+    from fairage.audit.run import audit
     from fairage.audit.settings import AuditSettings
     from fairage.core.parsing import parsed
+    from fairage.page.render import PAGE
 
     settings = parsed(given(options, *AuditSettings.__annotations__), AuditSettings, "Bad options")
     result = audit(options.source, out=options.out, settings=settings)

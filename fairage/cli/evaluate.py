@@ -22,24 +22,19 @@ def add_command(commands: Any) -> None:
     add("--no-faces", action="store_true", help="show no faces in the report, for sharing")
     beyond = f"exit with {LIMIT_BROKEN} if"
     add("--max-drift", dest="drift", metavar="SHARE", help=f"{beyond} any race drifts more")
-    add(
-        "--max-age-error", dest="age_error", metavar="YEARS", help=f"{beyond} the age error is more"
-    )
-    add(
-        "--gate",
-        action="append",
-        dest="models",
-        metavar="MODEL",
-        help="apply the limits only to it",
-    )
+    too_far = f"{beyond} the age error is more"
+    add("--max-age-error", dest="age_error", metavar="YEARS", help=too_far)
+    gate = "apply the limits only to it"
+    add("--gate", action="append", dest="models", metavar="MODEL", help=gate)
     add_table_options(add, "aged=Ausgabe")
 
 
 def run(options: argparse.Namespace) -> None:
     from fairage.core.parsing import parsed
     from fairage.fairness.wording import findings
-    from fairage.outside.evaluate import PAGE, evaluate
+    from fairage.outside.evaluate import evaluate
     from fairage.outside.settings import PairsSettings
+    from fairage.page.render import PAGE
 
     values = given(options, "judges", "identity", "real", "baseline", "taught_by", "crop", "rename")
     values |= {

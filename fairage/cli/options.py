@@ -4,7 +4,10 @@ import argparse
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fairage.data.settings import IngestSettings
 
 LIMIT_BROKEN = 3  # the exit status; 1 is bad input, and 2 a bad command line
 SOURCE_KINDS = (
@@ -38,6 +41,21 @@ def add_table_options(add: Callable[..., Any], example: str) -> None:
         ("--rename", "COLUMN:OLD=NEW", "what a label means, such as gender:0=male"),
     ):
         add(option, action=Nested, default={}, metavar=form, help=f"{purpose}; may be repeated")
+
+
+def add_source_options(add: Callable[..., Any]) -> None:
+    add("sources", nargs="+", metavar="SOURCE", help=SOURCE_KINDS)
+    add("--crop", help=CROPS)
+    add_table_options(add, "file=Foto")
+
+
+def reading_of(options: argparse.Namespace, *further: str) -> "IngestSettings":
+    """From `add_source_options`, and any further options of the same class."""
+    from fairage.core.parsing import parsed
+    from fairage.data.settings import IngestSettings
+
+    values = given(options, "crop", "rename", *further) | {"columns": options.column}
+    return parsed(values, IngestSettings, "Bad options")
 
 
 def listed(text: str) -> list[str]:

@@ -3,32 +3,34 @@
 import argparse
 from typing import Any
 
-from fairage.cli.options import CROPS, SOURCE_KINDS, add_table_options, given, listed, new_command
+from fairage.cli.options import (
+    add_source_options,
+    given,
+    listed,
+    new_command,
+    reading_of,
+)
 
 
 def add_command(commands: Any) -> None:
     summary = "write a balanced set of faces for a model to age, and the table of pairs"
     add = new_command(commands, "probe", summary, run, out="probe")
-    add("sources", nargs="+", metavar="SOURCE", help=SOURCE_KINDS)
+    add_source_options(add)
     add("--people-per-group", metavar="N", help="per race and gender; default: 40")
     add("--ages", type=listed, metavar="AGE,...", help="the target ages; default: 5,25,45,65,80")
     add("--model", metavar="NAME", help="what the table calls the model")
-    add("--crop", help=CROPS)
-    add_table_options(add, "file=Foto")
 
 
 def run(options: argparse.Namespace) -> None:
     from fairage.core.parsing import parsed
-    from fairage.data.settings import IngestSettings
     from fairage.outside.probe import PAIRS, probe
     from fairage.outside.settings import ProbeSettings
 
-    reading = given(options, "crop", "rename") | {"columns": options.column}
     settings = parsed(given(options, *ProbeSettings.__annotations__), ProbeSettings, "Bad options")
     result = probe(
         *options.sources,
         out=options.out,
-        reading=parsed(reading, IngestSettings, "Bad options"),
+        reading=reading_of(options),
         settings=settings,
     )
     print(result.groups.to_string(index=False))

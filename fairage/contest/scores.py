@@ -15,18 +15,7 @@ from fairage.fairness.intervals import RESAMPLES, Draws, PersonBootstrap, interv
 
 HEADLINES = ("mean", "worst", "sd", "equalised_odds_gap")
 COMPARED_WITH = ("skewed", "duplication", "db_vae", "balanced_augmented", "steered", "real_top_up")
-_COLUMNS = [
-    "arm",
-    "against",
-    "metric",
-    "race",
-    "gender",
-    "age_band",
-    "people",
-    "value",
-    "low",
-    "high",
-]
+_COLUMNS = ["arm", "against", "metric", *SUBGROUP, "age_band", "people", "value", "low", "high"]
 
 
 def score_table(guesses: pd.DataFrame, target: Target) -> pd.DataFrame:
@@ -63,19 +52,10 @@ def _headlines(bootstrap: PersonBootstrap, rows: pd.DataFrame, target: Target) -
     group, gaps = ["gender" if target == "race" else "race"], []
     for answer in sorted(rows["answer"].unique()):
         for _, side in rows.groupby(rows["answer"] == answer):
-            gaps.append(
-                np.ptp(
-                    _shares(bootstrap, side.assign(value=side["guess"] == answer), group), axis=0
-                )
-            )
-    return np.stack(
-        [
-            accuracies.mean(axis=0),
-            accuracies.min(axis=0),
-            accuracies.std(axis=0),
-            np.max(gaps, axis=0),
-        ]
-    )
+            rates = _shares(bootstrap, side.assign(value=side["guess"] == answer), group)
+            gaps.append(np.ptp(rates, axis=0))
+    of_subgroups = accuracies.mean(axis=0), accuracies.min(axis=0), accuracies.std(axis=0)
+    return np.stack([*of_subgroups, np.max(gaps, axis=0)])
 
 
 def _summarised(samples: Draws) -> pd.DataFrame:

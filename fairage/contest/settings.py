@@ -58,8 +58,7 @@ class ContestSettings(Settings):
 
     def __post_init__(self) -> None:
         self.require_positive("faces_per_cell")
-        if not self.seeds or len(set(self.seeds)) < len(self.seeds) or min(self.seeds) < 0:
-            raise ValueError("seeds must list at least one seed, none twice and none below 0")
+        self.require_seeds(self.seeds)
         if "skewed" not in self.methods:
             raise ValueError("methods must include skewed, with which the others are compared")
 

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fairage.core.errors import FairageError, PassingFault
+from fairage.core.shipped import PACKAGE
 from fairage.core.workers import Workers
 
 WAIT_SECONDS = 30
 
 
 def code_fingerprint() -> str:
-    files = sorted(Path(__file__).parent.parent.glob("*/*.py"))
+    files = sorted(PACKAGE.glob("*/*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 

@@ -23,13 +23,18 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
+def working_type(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16 if native else None, enabled=native)
+    return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    reduced = working_type(device) == torch.bfloat16
+    return torch.autocast(device.type, torch.bfloat16 if reduced else None, enabled=reduced)
 
 
 def full_precision() -> AbstractContextManager[None]:

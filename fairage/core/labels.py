@@ -1,6 +1,6 @@
 """The label vocabulary. Race is always perceived race: a label or a guess, not a fact."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import numpy.typing as npt
@@ -16,6 +16,11 @@ MOST_TARGET_GROUPS = 15
 
 def age_band(ages: npt.ArrayLike) -> npt.NDArray[np.str_]:
     return np.array(AGE_BANDS)[np.digitize(np.asarray(ages), AGE_BAND_STARTS) - 1]
+
+
+def in_usual_order(groups: Collection[str], usual: Sequence[str]) -> list[str]:
+    """Those among `usual` as they stand there, and then the others by name."""
+    return [*(group for group in usual if group in groups), *sorted(set(groups) - set(usual))]
 
 
 def require_target_ages(ages: Sequence[float]) -> None:

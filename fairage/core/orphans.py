@@ -10,9 +10,11 @@ import psutil
 LOOK_EVERY_SECONDS = 0.25
 
 
-def kill_descendants(pid: int) -> None:
+def kill_family(pid: int) -> None:
+    """All that the process has started, and then itself."""
     with suppress(psutil.NoSuchProcess):
-        for process in psutil.Process(pid).children(recursive=True):
+        parent = psutil.Process(pid)
+        for process in (*parent.children(recursive=True), parent):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
 
@@ -25,7 +27,6 @@ def die_with(*pids: int) -> None:
             owners = [psutil.Process(pid) for pid in pids]
             while all(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in owners):
                 time.sleep(LOOK_EVERY_SECONDS)
-        kill_descendants(os.getpid())
-        os._exit(1)
+        kill_family(os.getpid())
 
     threading.Thread(target=watch, daemon=True).start()

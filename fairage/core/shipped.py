@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-SHIPPED = Path(__file__).parent.parent / "shipped"
+PACKAGE = Path(__file__).resolve().parent.parent
+SHIPPED = PACKAGE / "shipped"
 SHIPPED_ARMS = ("fair", "baseline")
 DEMO_FOLDER = "fairage-demo/"  # what the bundled faces are filed under in their archive
 

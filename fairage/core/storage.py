@@ -22,6 +22,7 @@ def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{path.name}")
+    scratch.unlink(missing_ok=True)  # a killed writer leaves one
     try:
         yield scratch
         with scratch.open("rb+") as written:

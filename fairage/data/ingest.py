@@ -11,11 +11,13 @@ import pandas as pd
 from fairage.core.errors import FairageError
 from fairage.core.labels import RACES
 from fairage.core.pixels import Pixels
+from fairage.core.shipped import PACKAGE
 from fairage.core.storage import file_sha256
 from fairage.core.workers import Workers
 from fairage.data.cache import FaceCache
 from fairage.data.copies import copy_groups
 from fairage.data.crop_files import Reading
+from fairage.data.faces import Faces
 from fairage.data.inventory import take_inventory
 from fairage.data.labels import AGE_COLUMNS, in_one_vocabulary, parsed_labels
 from fairage.data.matching import match_labels
@@ -30,7 +32,6 @@ MANIFEST_COLUMNS = [
     *("dataset", "age_low", "age_high", "given_race", "given_person", "given_split"),
     *("model_labelled", "copy_group", "width", "height", "crop", "face_pixels"),
 ]
-_PACKAGE = Path(__file__).parent.parent
 _SHAPES_THE_PIXELS = (
     *(f"data/{name}.py" for name in ("align", "cache", "crop_files", "cropper", "crops", "decode")),
     *("models/aligner.py", "shipped/aligner.safetensors"),
@@ -47,6 +48,11 @@ class Dataset:
         """The faces of these rows of the manifest."""
         return self.cache.batches(rows["sha256"])
 
+    def faces(self, rows: pd.DataFrame | None = None) -> Faces:
+        """The same, all in memory. By default, those of the whole manifest."""
+        rows = self.manifest if rows is None else rows.reset_index(drop=True)
+        return Faces(rows, np.concatenate(list(self.batches(rows))))
+
 
 def ingest(
     sources: Sequence[str | Path],
@@ -61,6 +67,8 @@ def ingest(
     Races are put in `vocabulary`, or else in the finest that the sources share. The `cluster`
     decodes and crops, in place of this machine's cores.
     """
+    if not sources:
+        raise FairageError("Name at least one source.")
     recogniser = None
     if settings.find_people:
         from fairage.data.embeddings import Recogniser  # loads torch
@@ -107,7 +115,7 @@ def ingest(
 
 
 def _cache_key(settings: IngestSettings) -> str:
-    code = [file_sha256(_PACKAGE / file) for file in _SHAPES_THE_PIXELS]
+    code = [file_sha256(PACKAGE / file) for file in _SHAPES_THE_PIXELS]
     return hashlib.sha256(
         repr([settings.size, settings.frame, settings.crop, code]).encode()
     ).hexdigest()

@@ -75,9 +75,8 @@ def locate(written: pd.Series, folder: Path) -> pd.Series:
 
     texts = [text for text in written.unique() if text]
     candidates = (under(base) for base in (folder, Path.cwd()))
-    found = next((c for c in candidates if any(map(os.path.exists, c.values()))), None) or under(
-        folder
-    )
+    fitting = (paths for paths in candidates if any(map(os.path.exists, paths.values())))
+    found = next(fitting, None) or under(folder)
     return written.map({"": "", **{text: os.path.normpath(path) for text, path in found.items()}})
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from fairage.core.errors import FairageError
-from fairage.core.labels import AGE_BANDS, GENDERS, RACES, age_band
+from fairage.core.labels import AGE_BANDS, GENDERS, RACES, age_band, in_usual_order
 from fairage.data.faces import label_years, write_faces
 from fairage.data.ingest import Dataset
 from fairage.data.splits import UNUSED
@@ -22,7 +22,7 @@ def for_training(manifest: pd.DataFrame, own_races: bool) -> pd.DataFrame:
     table = manifest.copy()
     present = set(table["race"]) - {UNKNOWN}
     foreign = sorted(present - set(RACES))
-    races = [*(race for race in RACES if race in present), *foreign] if own_races else list(RACES)
+    races = in_usual_order(present, RACES) if own_races else list(RACES)
     table.attrs["races"] = races
     if foreign and not own_races:
         raise FairageError(

@@ -11,7 +11,8 @@ from fairage.core.pixels import Pixels
 from fairage.evaluate.judges import DEEPFACE
 from fairage.models.deepface_networks import LABEL_OF_OUTPUT, DeepFaceNetwork
 
-BATCH_SIZE = 8
+# The convolutions are fastest on what fits a CPU's cache. The heads read 1.4 GB for each batch.
+TRUNK_FACES, HEAD_FACES = 4, 128
 
 
 class DeepFaceJudge:
@@ -28,9 +29,12 @@ class DeepFaceJudge:
     @torch.no_grad()
     def probabilities(self, pixels: Pixels) -> list[Tensor]:
         """Of race, gender and age, as `DeepFace.analyze` finds them with no detector."""
-        count, batches = -(-len(pixels) // BATCH_SIZE), []
-        for images in tqdm(image_batches(pixels, BATCH_SIZE), "DeepFace", count):
-            maps = {place: self.networks[place].trunk(images) for place in set(self.trunk_of)}
+        count, batches = -(-len(pixels) // HEAD_FACES), []
+        for images in tqdm(image_batches(pixels, HEAD_FACES), "DeepFace", count):
+            maps = {
+                place: torch.cat([*map(self.networks[place].trunk, images.split(TRUNK_FACES))])
+                for place in set(self.trunk_of)
+            }
             heads = zip(self.networks, self.trunk_of, strict=True)
             batches.append([net.head(maps[place]).softmax(dim=1).cpu() for net, place in heads])
         return [torch.cat(parts) for parts in zip(*batches, strict=True)]

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from fairage.core.labels import GENDERS
 from fairage.core.pixels import Pixels
 from fairage.data.crops import resized
 from fairage.models.classifier import Classifier
@@ -41,16 +39,9 @@ class BuiltInJudge:
         return pd.concat(blocks, ignore_index=True)
 
     def _block(self, pixels: Pixels) -> pd.DataFrame:
-        shape = self.model.shape
-        verdict = self.model.read(resized(pixels, shape.size), both_ways=True)
-        return pd.DataFrame(
-            {
-                "judged_race": np.array(shape.races)[verdict.race_logits.argmax(1).cpu().numpy()],
-                "judged_gender": np.array(GENDERS)[verdict.gender_logits.argmax(1).cpu().numpy()],
-                "judged_age": verdict.age_years.cpu().double().numpy(),
-                FEATURES: list(verdict.features.cpu().numpy()),
-            }
-        )
+        verdict = self.model.read(resized(pixels, self.model.shape.size), both_ways=True)
+        judged = self.model.labels(verdict).add_prefix("judged_")
+        return judged.assign(**{FEATURES: list(verdict.features.cpu().numpy())})
 
 
 @dataclass(frozen=True)

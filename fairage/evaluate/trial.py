@@ -1,6 +1,6 @@
 """Whether one model should take another's place, on fixed faces and by a fixed scorer."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -37,9 +37,12 @@ class Trial:
     def __init__(self, faces: Faces, scorer: Classifier) -> None:
         self.faces = faces.numbered()
         self.observe = partial(observe, panel=[BuiltInJudge(scorer)])
+
+    @cached_property
+    def sources(self) -> Sources:
         own = in_own_frame(self.faces)
         verdicts = self.observe(own).drop(columns=FEATURES).assign(seen_in_training=False)
-        self.sources = Sources(own.pixels, verdicts, None)
+        return Sources(own.pixels, verdicts, None)
 
     def bars(self, data: Faces) -> str | None:
         """Why models that were trained on this data cannot be tried, if they cannot."""

@@ -18,6 +18,8 @@ from fairage.core.settings import Settings
 from fairage.data.faces import Faces
 from fairage.models.sam import Aged, Sam, Style
 
+LEAST_ENCODED_AT_ONCE = 16  # the official encoder reads a gigabyte of weights for each batch
+
 
 @dataclass(frozen=True, kw_only=True)
 class LifespanSettings(Settings):
@@ -47,8 +49,8 @@ def lifespan(
         with torch.no_grad(), full_precision() if float32 else mixed_precision(images.device):
             yield
 
-    def in_batches(every: Sequence[float]) -> Iterator[Sequence[float]]:
-        at_once = max(sam.faces_at_once // count, 1)
+    def in_batches(every: Sequence[float], faces: int) -> Iterator[Sequence[float]]:
+        at_once = max(faces // count, 1)
         return (every[start : start + at_once] for start in range(0, len(every), at_once))
 
     def years(some: Sequence[float]) -> Tensor:
@@ -60,29 +62,33 @@ def lifespan(
         return codes if style is None else style.mixed_into(codes)
 
     def interpolated(some: Sequence[float]) -> Tensor:
-        places = np.interp(some, anchors or (), range(len(known))).tolist()
-        return torch.stack([known[math.floor(p)].lerp(known[math.ceil(p)], p % 1) for p in places])
+        places = np.interp(some, encoded_at, range(len(known))).tolist()
+        return torch.cat([known[math.floor(p)].lerp(known[math.ceil(p)], p % 1) for p in places])
 
-    count = len(images)
+    count, encoded_at = len(images), anchors or sorted(set(ages))
     with inference():
         face = sam.invert(images)
-        known = [codes for some in in_batches(anchors or ()) for codes in encoded(some)]
-    for some in in_batches(ages):
+        batches = in_batches(encoded_at, max(sam.faces_at_once, LEAST_ENCODED_AT_ONCE))
+        known = [codes for some in batches for codes in encoded(some)]
+    for some in in_batches(ages, sam.faces_at_once):
         with inference():
-            codes = interpolated(some) if anchors else encoded(some)
-            aged = sam.draw(face.repeated(len(some)), codes.flatten(0, 1), years(some))
+            aged = sam.draw(face.repeated(len(some)), interpolated(some), years(some))
         yield from (aged.part(slice(at, at + count)) for at in range(0, len(aged.codes), count))
 
 
 def age_faces(
-    sam: Sam, pixels: Pixels, ages: Sequence[float], style: Style | None = None
+    sam: Sam,
+    pixels: Pixels,
+    ages: Sequence[float],
+    style: Style | None = None,
+    float32: bool = False,
 ) -> Pixels:
     """From (n, side, side, 3) to (n, len(ages), side, side, 3)."""
     lifespans = []
     with tqdm(desc="lifespan", total=len(pixels), unit="face", delay=2) as bar:
         for images in image_batches(pixels, sam.faces_at_once):
-            aged = [to_pixels(one.images) for one in lifespan(sam, images, ages, style)]
-            lifespans.append(np.stack(aged, axis=1))
+            aged = lifespan(sam, images, ages, style, float32=float32)
+            lifespans.append(np.stack([to_pixels(one.images) for one in aged], axis=1))
             bar.update(len(images))
     return np.concatenate(lifespans)
 
@@ -98,9 +104,11 @@ def chosen_sources(faces: Faces, split: str, people_per_group: int) -> pd.DataFr
     return table.drop_duplicates("person").groupby(["race", "gender"]).head(people_per_group)
 
 
-def aged_sources(sam: Sam, faces: Faces, sources: pd.DataFrame, ages: Sequence[int]) -> Faces:
+def aged_sources(
+    sam: Sam, faces: Faces, sources: pd.DataFrame, ages: Sequence[int], float32: bool = False
+) -> Faces:
     """A row per source and target age."""
-    aged = age_faces(sam, faces.pixels[sources["source"]], ages)
+    aged = age_faces(sam, faces.pixels[sources["source"]], ages, float32=float32)
     table = sources[["source", "file", "person", "race", "gender", "age"]].merge(
         pd.DataFrame({"target_age": ages}), how="cross"
     )

@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from fairage.core.device import best_device
 from fairage.core.errors import FairageError
+from fairage.models import convnext
 from fairage.models.resnet import ResNetStages
-from fairage.models.weights import channels_last
+from fairage.models.weights import cast_once, frozen
 
 HUB_REPOSITORY = "timm/resnet18.a1_in1k"
 CONVNEXT_REPOSITORY = "timm/convnext_atto.d2_in1k"
@@ -67,33 +67,32 @@ class Backbone(ImageNetInput):
 
 
 class ConvNext(ImageNetInput):
-    """The first three stages of ConvNeXt-Atto (Liu et al. 2022)."""
+    """ConvNeXt-Atto's stem and first three stages."""
 
-    WIDTH = 160
+    WIDTH = convnext.WIDTHS[-1]
     LEAST_SIDE = 96  # its stem takes 4 x 4 pixels at once, which is too coarse for a small face
 
     def __init__(self) -> None:
-        import timm  # takes two seconds, which those who use no such network should not pay
-
         super().__init__()
-        self.convnext = timm.create_model("convnext_atto", features_only=True, out_indices=(2,))
+        self.convnext = convnext.convnext_stages()
 
     def load_imagenet(self, source: str) -> None:
         weights = load_file(convnext_file(source))
-        own = self.convnext.state_dict()  # timm turns the first dot of these names into _
+        own = self.convnext.state_dict()  # where these names have their first _, the file has a dot
         self.convnext.load_state_dict({key: weights[key.replace("_", ".", 1)] for key in own})
 
     def forward(self, images: Tensor) -> Tensor:
         larger = F.interpolate(images, max(images.shape[-1], self.LEAST_SIDE), mode="bilinear")
-        return self.convnext(self.normalised(larger))[0]
+        return self.convnext(self.normalised(larger))
 
 
 def frozen_backbone(source: str) -> Backbone:
+    """For a training step, which runs it in mixed precision."""
     backbone = Backbone()
     backbone.load_imagenet(source)
     # Max pooling sends gradient to one pixel in four, which prints a grid on the faces.
     backbone.resnet.maxpool = nn.AvgPool2d(3, stride=2, padding=1)
-    return channels_last(backbone).to(best_device()).eval().requires_grad_(False)
+    return cast_once(frozen(backbone))
 
 
 def unit_features(backbone: Backbone, images: Tensor) -> list[Tensor]:

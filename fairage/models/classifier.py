@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
+import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -104,6 +105,16 @@ class Classifier(nn.Module):
         """The verdict on any number of faces (n, size, size, 3), a batch at a time."""
         batches = map(self.both_ways if both_ways else self, image_batches(pixels))
         return Verdict(*map(torch.cat, zip(*batches, strict=True)))
+
+    def labels(self, verdict: Verdict) -> pd.DataFrame:
+        """The likeliest `race` and `gender`, and the expected `age`."""
+        return pd.DataFrame(
+            {
+                "race": np.array(self.shape.races)[verdict.race_logits.argmax(1).cpu().numpy()],
+                "gender": np.array(GENDERS)[verdict.gender_logits.argmax(1).cpu().numpy()],
+                "age": verdict.age_years.cpu().double().numpy(),
+            }
+        )
 
 
 def _mean(verdicts: list[Verdict]) -> Verdict:

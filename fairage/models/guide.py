@@ -21,9 +21,8 @@ def own_crop(images: Tensor, frame: str, side: int) -> Tensor:
     half_side, right, down = OWN_CROP_IN[frame]
     half = images.shape[-1] / 2
     left, top = (round((1 + shift - half_side) * half) for shift in (right, down))
-    cut = images[:, :, top:, left:][
-        :, :, : round(2 * half_side * half), : round(2 * half_side * half)
-    ]
+    width = round(2 * half_side * half)
+    cut = images[:, :, top : top + width, left : left + width]
     return F.interpolate(cut.float(), side, mode="bilinear", antialias=True)
 
 

@@ -14,14 +14,13 @@ from typing import Any, ParamSpec, TypeVar
 import torch
 from torch import Tensor, nn
 
-from fairage.core.device import best_device
 from fairage.core.errors import FairageError
 from fairage.models.encoder import Encoder, EncoderShape, TrunkShape
 from fairage.models.generator import Generator, GeneratorShape
 from fairage.models.loss_networks import ArcFace, Dex, Lpips
 from fairage.models.old_checkpoints import read_old_checkpoint
 from fairage.models.sam import Sam
-from fairage.models.weights import Model, channels_last
+from fairage.models.weights import Model, frozen
 
 State = Mapping[str, Tensor]
 Loaded = TypeVar("Loaded")
@@ -157,4 +156,4 @@ def _filled(build: Callable[[], Model], state: State) -> Model:
     )
     counters = {f"{name}.num_batches_tracked": torch.tensor(0) for name in layers}  # optional
     model.load_state_dict({**counters, **state}, assign=True)
-    return channels_last(model).to(best_device()).eval().requires_grad_(False)
+    return frozen(model)

@@ -23,9 +23,7 @@ PIXELS_AT_ONCE, PIXELS_A_GPU_GIGABYTE = 32 * 64**2, 512**2
 class Style(NamedTuple):
     """Rows of another code, to put in place of the aged face's. Late rows hold colour."""
 
-    codes: (
-        Tensor  # (1 or n, rows, style_dim): a reference's `Inversion.codes`, or `Generator.map`'s
-    )
+    codes: Tensor  # (1 or n, rows, style_dim): from `Sam.invert` or `Generator.map`
     rows: Sequence[int]
     strength: float = 1.0
 

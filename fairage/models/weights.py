@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_type_hints
 import torch
 from torch import Tensor, nn
 
-from fairage.core.device import best_device
+from fairage.core.device import best_device, working_type
 from fairage.core.errors import FairageError
 from fairage.core.tensors import read_tensors, write_tensors
 
@@ -46,7 +46,22 @@ def load_model(path: Path, kind: type[Model]) -> Model:
     for name in [name for name in state if name + _STEP in state]:
         state[name] = state[name] * state.pop(name + _STEP)
     model.load_state_dict(state)
+    return frozen(model)
+
+
+def frozen(model: Model) -> Model:
     return channels_last(model).to(best_device()).eval().requires_grad_(False)
+
+
+def cast_once(model: Model) -> Model:
+    """Round a frozen model's convolutions as `mixed_precision` would, but not at every call.
+
+    Its answers under `mixed_precision` stay the same, and it can run nowhere else.
+    """
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.to(working_type(best_device()))
+    return model
 
 
 def channels_last(model: Model) -> Model:

@@ -17,10 +17,9 @@ from fairage.fairness.table import OVERALL, pair_key, rows_where
 from fairage.outside.measure import Measured, judge_names, measure
 from fairage.outside.pair_table import read_pairs
 from fairage.outside.settings import PairsSettings
+from fairage.page.render import PAGE
 from fairage.report.gallery import Gallery
 from fairage.report.page import render_results, save_plots
-
-PAGE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,8 @@ def evaluate(
 
     A broken limit is no error here: it is listed in the result's `broken_limits`.
     """
-    file, out, settings = (
-        Path(pairs).expanduser(),
-        Path(out).expanduser(),
-        settings or PairsSettings(),
-    )
+    file, out = Path(pairs).expanduser(), Path(out).expanduser()
+    settings = settings or PairsSettings()
     sources, wanted = read_pairs(file, settings)
     models = wanted["model"].unique().tolist()
     for name in filter(None, (settings.baseline, *settings.limits.models)):

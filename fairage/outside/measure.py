@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from fairage.core.errors import FairageError
-from fairage.core.labels import GENDERS, RACES
+from fairage.core.labels import GENDERS, RACES, in_usual_order
 from fairage.core.shipped import shipped_file
 from fairage.data.crops import NO_FACE
 from fairage.data.embeddings import weights_file
@@ -33,6 +32,7 @@ from fairage.evaluate.judges import (
 from fairage.evaluate.pairs import Sources, kid_reference, measure_pairs
 from fairage.evaluate.panel import Observer, observe
 from fairage.evaluate.training_hashes import people_seen
+from fairage.fairness.table import rows_where
 from fairage.models.classifier import Classifier
 from fairage.models.deepface_networks import INPUT_SIDE
 from fairage.models.shipped import shipped_model
@@ -41,6 +41,7 @@ from fairage.outside.pair_table import SOURCE_JUDGED, has_own_verdicts
 from fairage.outside.settings import PairsSettings
 
 CROP_SIDE = 128  # enough for the built-in judge, for dlib and for the report
+GROUPS = ["race", "gender"]
 
 
 class Measured(NamedTuple):
@@ -80,25 +81,32 @@ def measure(sources: pd.DataFrame, pairs: pd.DataFrame, settings: PairsSettings)
     judge_files = [shipped_file("judge")] if built_in else []
     table = sources.drop(columns=["path", *SOURCE_JUDGED])
     table["seen_in_training"] = people_seen(Faces(table, source_pixels), judge_files)
-    own = sources[SOURCE_JUDGED].set_axis(JUDGED, axis=1)
-    verdicts = observer(own)(Faces(table, source_pixels)).drop(columns=FEATURES, errors="ignore")
-    verdicts = _with_model_labels(verdicts)
+    verdicts = observer(sources[SOURCE_JUDGED].set_axis(JUDGED, axis=1))(
+        Faces(table, source_pixels)
+    )
+    verdicts = _with_model_labels(verdicts.drop(columns=FEATURES, errors="ignore"))
     against = Sources(source_pixels, verdicts, reference)
-    groups = verdicts.set_index(["source", "judge"])[["race", "gender"]]
-    first_groups = groups.xs(names[0], level="judge")
+    first_groups = rows_where(verdicts, judge=names[0]).set_index("source")[GROUPS]
     aged, measured = {}, {}
     for model, rows in _of_each_model(pairs):
         own = pairs[rows].reset_index(drop=True)
-        table = own.drop(columns=["aged_path", *JUDGED, *groups]).join(first_groups, on="source")
+        table = own.drop(columns=["aged_path", *JUDGED, *GROUPS]).join(first_groups, on="source")
         aged[model] = Faces(table, aged_pixels[rows])
         found = measure_pairs(against, aged[model], observer(own), identity)
-        found = found.drop(columns=list(groups)).join(groups, on=["source", "judge"])
-        for attribute in groups:  # raters who saw only outputs are held to the label
-            column, unrated = f"source_judged_{attribute}", found["judge"] == OWN
-            found[column] = found[column].where(found[column].notna() | ~unrated, found[attribute])
-        measured[model] = found
+        measured[model] = _in_each_judges_groups(found, verdicts)
     rejected = _rejected(verdicts, pd.concat(measured.values()))
     return Measured(against, aged, measured, rejected, identity.name if identity else None)
+
+
+def _in_each_judges_groups(pairs: pd.DataFrame, sources: pd.DataFrame) -> pd.DataFrame:
+    """Where the groups are model-labelled, they differ from judge to judge."""
+    key = ["source", "judge"]
+    pairs = pairs.drop(columns=GROUPS).join(sources.set_index(key)[GROUPS], on=key)
+    for attribute in GROUPS:  # raters who saw only outputs are held to the label
+        column = f"source_judged_{attribute}"
+        rated = pairs[column].notna() | (pairs["judge"] != OWN)
+        pairs[column] = pairs[column].where(rated, pairs[attribute])
+    return pairs
 
 
 def _of_each_model(pairs: pd.DataFrame) -> Iterator[tuple[str, slice]]:
@@ -116,8 +124,7 @@ def _reference(source: str, judge: BuiltInJudge | None) -> pd.DataFrame:
     if judge is None:
         raise FairageError(f"KID uses the {BUILT_IN} judge's features, so `--real` needs it.")
     with tempfile.TemporaryDirectory() as cache:
-        dataset = ingest([source], IngestSettings(), Path(cache), vocabulary=RACES)
-        real = Faces(dataset.manifest, np.concatenate(list(dataset.batches(dataset.manifest))))
+        real = ingest([source], IngestSettings(), Path(cache), vocabulary=RACES).faces()
     unseen = ~people_seen(real, [shipped_file("judge")])
     if not unseen.any():
         raise FairageError(f"The {BUILT_IN} judge was trained on every face of {source}.")
@@ -142,14 +149,13 @@ def _levels(sources: pd.DataFrame) -> dict[str, list[str]]:
     levels = {}
     for name, column, usual in (("races", "race", RACES), ("genders", "gender", GENDERS)):
         present = set(sources[column]) - {UNKNOWN}
-        own = [*(level for level in usual if level in present), *sorted(present - set(usual))]
-        levels[name] = list(usual) if present <= set(usual) else own
+        levels[name] = list(usual) if present <= set(usual) else in_usual_order(present, usual)
     return levels
 
 
 def _with_model_labels(verdicts: pd.DataFrame) -> pd.DataFrame:
     """Where the table has no such label at all, each judge's verdict on the source is its group."""
-    lacking = [a for a in ("race", "gender") if (verdicts[a] == UNKNOWN).all()]
+    lacking = [a for a in GROUPS if (verdicts[a] == UNKNOWN).all()]
     labelled = verdicts.assign(model_labelled=" ".join(lacking))
     for attribute in lacking:
         labelled[attribute] = verdicts[f"judged_{attribute}"].astype(object).fillna(UNKNOWN)

@@ -41,13 +41,8 @@ def probe(
     settings: ProbeSettings | None = None,
 ) -> Probe:
     """Write `sources/`, an empty `aged/` and `pairs.csv` into `out`, which must be new or empty."""
-    out, names, settings = (
-        Path(out).expanduser(),
-        list(map(str, sources)),
-        settings or ProbeSettings(),
-    )
-    if not names:
-        raise FairageError("Name at least one source.")
+    out, settings = Path(out).expanduser(), settings or ProbeSettings()
+    names = list(map(str, sources))
     if out.exists() and any(out.iterdir()):
         raise FairageError(
             f"{out} is not empty, and may hold your model's outputs. Name a new folder."
@@ -89,7 +84,7 @@ def _chosen(dataset: Dataset, wanted: int) -> tuple[pd.DataFrame, pd.DataFrame]:
             group = people[(people["race"] == race) & (people["gender"] == gender)]
             seen = np.zeros(len(group), bool)
             if len(group):
-                pixels = np.concatenate(list(dataset.batches(group)))
+                pixels = dataset.faces(group).pixels
                 seen = seen_in_training(pixels, sorted(SHIPPED.glob("*.safetensors")))
             found, tried = _first_found(dataset, in_turn(group[~seen], "age_band"), wanted)
             chosen.append(found)

@@ -8,6 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+PAGE = "report.html"
+
 
 def render_page(template: str, **content: Any) -> str:
     """`template` is a path inside the package. All text is escaped."""

@@ -9,7 +9,7 @@ from fairage.models.sam import Aged
 from fairage.photos.paste import Change, Values
 
 # Pores and lines are too fine for the model, so they are scaled by a rule: this much a year.
-DETAIL_PER_YEAR_OLDER, DETAIL_PER_YEAR_YOUNGER = 0.008, 0.008
+DETAIL_PER_YEAR = 0.008
 LEAST_DETAIL = 0.55  # where the model keeps none; less leaves a blurred face in a sharp photo
 DEEPENED_AGES, MOST_DEEPENING = (30, 75), 0.3  # more looks painted
 
@@ -27,11 +27,10 @@ def change_of(aged: Aged, source: Tensor, full_source: Tensor, years_older: floa
     )
     blend = aged.blend or fixed_blend(aged.images, source)
     flow = enlarged(blend.flow)
-    per_year = DETAIL_PER_YEAR_OLDER if years_older > 0 else DETAIL_PER_YEAR_YOUNGER
     kept = LEAST_DETAIL + (1 - LEAST_DETAIL) * enlarged(blend.detail)
     return Change(
         _values((image.clamp(-1, 1) - moved(full_source, flow, "bicubic")) * 127.5),
-        _values(kept * (1 + per_year * years_older)),
+        _values(kept * (1 + DETAIL_PER_YEAR * years_older)),
         _values(flow * side / 2),
     )
 

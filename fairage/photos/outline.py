@@ -59,9 +59,8 @@ def in_frame(depths: Depths, frame: str, side: int) -> Depths:
         ((_places(side) - shift) / half_side / VIEW + 1) * VIEW_SIDE / 2 for shift in (right, down)
     ]
     x, y = np.meshgrid(*(places.astype(np.float32) - 0.5 for places in along))
-    return np.pad(np.asarray(cv2.remap(depths, x, y, cv2.INTER_LINEAR), np.float32)[1:-1, 1:-1], 1)[
-        ..., None
-    ]
+    sampled = np.asarray(cv2.remap(depths, x, y, cv2.INTER_LINEAR), np.float32)
+    return np.pad(sampled[1:-1, 1:-1], 1)[..., None]
 
 
 def _places(side: int) -> npt.NDArray[np.float64]:

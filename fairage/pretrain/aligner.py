@@ -61,6 +61,5 @@ class AlignerRecipe(Recipe):
 
 
 def _uniform(like: Tensor, limits: tuple[float, ...]) -> Tensor:
-    return (2 * torch.rand(len(like), len(limits), device=like.device) - 1) * like.new_tensor(
-        limits
-    )
+    shares = 2 * torch.rand(len(like), len(limits), device=like.device) - 1
+    return shares * like.new_tensor(limits)

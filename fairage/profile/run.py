@@ -21,12 +21,9 @@ def profile(
     """Read the sources, and write their manifest, their rejected files and a report into `out`.
 
     A source is a folder, an archive, a Parquet file of images, an `s3://` prefix or a label
-    table. A broken limit is no error here: it is
-    listed in the result's `broken_limits`.
+    table. A broken limit is no error here: it is listed in the result's `broken_limits`.
     """
     out, names = Path(out).expanduser(), list(map(str, sources))
-    if not names:
-        raise FairageError("Name at least one source.")
     if out.resolve() in (Path(name).expanduser().resolve() for name in names):
         raise FairageError(f"{out} is a source. Write the profile to a folder of its own.")
     manifest_file = out / "manifest.parquet"

@@ -9,7 +9,7 @@ from fairage.core.figures import save_figure
 from fairage.core.storage import write_csv, write_table, write_text
 from fairage.data.vocabulary import ATTRIBUTES
 from fairage.page.grid import count_grid
-from fairage.page.render import render_page
+from fairage.page.render import PAGE, render_page
 from fairage.profile import grids
 from fairage.profile.findings import findings, percent, reason_counts
 from fairage.profile.groups import GROUPINGS
@@ -17,7 +17,6 @@ from fairage.profile.measure import Profile
 from fairage.profile.plots import counts_plot, race_by_age_plot, skin_tone_plot
 from fairage.profile.quality import FAULTS
 
-PAGE = "report.html"
 MOST_REASONS = 12
 
 

@@ -35,17 +35,9 @@ class StudySettings(Settings):
 
     def __post_init__(self) -> None:
         self.require_positive("sweep_seeds", "generated_faces")
-        if not self.seeds or len(set(self.seeds)) < len(self.seeds) or min(self.seeds) < 0:
-            raise ValueError("seeds must list at least one seed, none twice and none below 0")
-        needed = {
-            BASELINE,
-            RACE_LOSS,
-            FAIR,
-            FAIR_AT_ZERO,
-            *self.fine_tune,
-            *self.fine_tune.values(),
-        }
-        if missing := needed - set(self.arms):
+        self.require_seeds(self.seeds)
+        tuned = {*self.fine_tune, *self.fine_tune.values()}
+        if missing := {BASELINE, RACE_LOSS, FAIR, FAIR_AT_ZERO, *tuned} - set(self.arms):
             raise ValueError(f"arms must include {', '.join(sorted(missing))}")
         if set(self.fine_tune) & set(self.fine_tune.values()):
             raise ValueError("an arm in fine_tune must start from one that is trained from scratch")

@@ -72,7 +72,8 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     a, b, c = _NEWTON_SCHULZ
     x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = x @ x.mT
+        plain = x.squeeze(0)  # a CPU would copy a transposed batch of one
+        gram = (plain @ plain.mT).view(len(x), x.shape[1], -1)
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 

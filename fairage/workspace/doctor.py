@@ -16,7 +16,7 @@ import yaml
 from huggingface_hub import try_to_load_from_cache
 from loky import cpu_count
 
-from fairage.core.device import mixed_precision
+from fairage.core.device import working_type
 from fairage.core.errors import FairageError
 from fairage.core.shipped import SHIPPED
 from fairage.core.tensors import read_about
@@ -47,8 +47,7 @@ def doctor(workspace: str | Path = ".") -> list[Finding]:
 
 
 def _devices() -> Iterator[Finding]:
-    with mixed_precision(torch.device("cpu")):
-        precision = "bfloat16" if torch.is_autocast_enabled("cpu") else "float32"
+    precision = str(working_type(torch.device("cpu"))).removeprefix("torch.")
     yield Finding("device", "CPU", True, f"{cpu_count()} cores, training in {precision}")
     for number in range(torch.cuda.device_count()):
         card = torch.cuda.get_device_properties(number)

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairage.core.errors import FairageError
+from fairage.core.shipped import PACKAGE
 from fairage.core.storage import atomic, file_sha256, write_json
 from fairage.workspace.template import (
     LINK,
     OFFERED,
-    PACKAGE,
     RECORD,
     hashes_of,
     recorded_hashes,

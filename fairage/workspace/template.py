@@ -7,9 +7,9 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from fairage.core.errors import FairageError
+from fairage.core.shipped import PACKAGE
 from fairage.core.storage import check_version
 
-PACKAGE = Path(__file__).resolve().parent.parent
 LINK = "fairage"  # to the package, so that dvc.yaml can name its files as in the checkout
 RECORD = ".fairage.json"
 OFFERED = ".new"  # ends the new version of a file that the user has edited
