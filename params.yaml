@@ -117,7 +117,7 @@ presets:
         perceptual_weight: 0.5
         adversarial_weight: 0.1
         code_noise: 0.25
-        schedule: {steps: 15000, batch_size: 16, learning_rate: 0.0015, seed: 0}
+        schedule: {steps: 10000, batch_size: 16, learning_rate: 0.0015, seed: 0}
       mapping: {steps: 2500, batch_size: 512, learning_rate: 0.002, seed: 0}
       teacher:
         architecture: resnet

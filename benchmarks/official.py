@@ -94,6 +94,6 @@ def main(decades: int, repeats: int, peers: Mapping[str, Mapping[str, Job]] = {}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--decades", type=int, default=2, help="of the video; a whole life has 10")
+    parser.add_argument("--decades", type=int, default=1, help="of the video; a whole life has 10")
     parser.add_argument("--repeats", type=int, default=3)
     main(**vars(parser.parse_args()))

@@ -49,7 +49,7 @@ def main(preset: str, source: Path | None, keep: Path | None) -> None:
         folder = new_workspace(keep or Path(scratch, "dvc"), preset, source)
         time_stages(folder, preset)
         flow = sys.executable, "-m", "flows.pipeline"
-        if source is None:  # the flow adds seconds to each stage, which a long run would hide
+        if source is None:  # the flow's few seconds a stage would be lost in a long run
             fresh = new_workspace(Path(scratch, "flow"), preset, source)
             side_by_side(preset, {"flow": command(*flow, folder=fresh)}, 1, warm_ups=0)
         idle = {

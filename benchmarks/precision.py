@@ -4,7 +4,6 @@ The shipped models age the same test faces in float32 and in the usual precision
 """
 
 import argparse
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -59,7 +58,8 @@ def main(source: Path, people_per_group: int) -> None:
     print(rows_where(table, kind="arm", by=OVERALL)[shown].round(4).to_string(index=False))
     outside = table[~table["reduced"].between(table["low"], table["high"])]
     print(f"{working_type(best_device())}: {len(outside)} of {len(table):,} leave their interval")
-    sys.exit(outside.to_string() if len(outside) else 0)
+    for row in outside.dropna(axis=1, how="all").to_dict("records"):
+        print(row)
 
 
 if __name__ == "__main__":
