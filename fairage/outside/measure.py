@@ -81,9 +81,8 @@ def measure(sources: pd.DataFrame, pairs: pd.DataFrame, settings: PairsSettings)
     judge_files = [shipped_file("judge")] if built_in else []
     table = sources.drop(columns=["path", *SOURCE_JUDGED])
     table["seen_in_training"] = people_seen(Faces(table, source_pixels), judge_files)
-    verdicts = observer(sources[SOURCE_JUDGED].set_axis(JUDGED, axis=1))(
-        Faces(table, source_pixels)
-    )
+    observe_sources = observer(sources[SOURCE_JUDGED].set_axis(JUDGED, axis=1))
+    verdicts = observe_sources(Faces(table, source_pixels))
     verdicts = _with_model_labels(verdicts.drop(columns=FEATURES, errors="ignore"))
     against = Sources(source_pixels, verdicts, reference)
     first_groups = rows_where(verdicts, judge=names[0]).set_index("source")[GROUPS]
