@@ -13,7 +13,7 @@ from fairage.models.deepface_networks import DeepFaceNetwork
 from fairage.models.encoder import Encoder
 from fairage.models.generator import Generator
 from fairage.models.guide import Guide
-from fairage.models.weights import cast_once, load_model, save_model
+from fairage.models.weights import load_model, save_model
 from fairage.train import teachers
 from fairage.train.likeness import Likeness, OfficialLikeness, ProxyLikeness
 from fairage.train.recipe import FrozenParts, train_arm
@@ -65,7 +65,7 @@ def train_and_save(
     backbone, files = setting("backbone", str), section.files
     start = start or (files.start_from.file if files.start_from else None)
     faces = Faces.load(paths.store(arm.data))
-    built_in = cast_once(load_model(paths.frozen("teacher"), Classifier))
+    built_in = load_model(paths.frozen("teacher"), Classifier)
     parts = FrozenParts(
         load_model(paths.frozen("synthesis"), Generator),
         load_model(paths.frozen("encoder"), Encoder),

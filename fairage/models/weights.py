@@ -56,7 +56,8 @@ def frozen(model: Model) -> Model:
 def cast_once(model: Model) -> Model:
     """Round a frozen model's convolutions as `mixed_precision` would, but not at every call.
 
-    Its answers under `mixed_precision` stay the same, and it can run nowhere else.
+    Its answers under `mixed_precision` stay the same, and it can run nowhere else. So it
+    must have no convolution that leaves autocast, as ConvNeXt has.
     """
     for layer in model.modules():
         if isinstance(layer, nn.Conv2d):
