@@ -31,10 +31,8 @@ AGES = (5, 25, 45, 65, 80)
 def figures_by_precision(real: Faces, people_per_group: int) -> pd.DataFrame:
     """The defined rows of the fairness table in float32, with the `reduced` value beside each."""
     judge = BuiltInJudge(shipped_model("judge", Classifier))
-    observer, chosen = (
-        partial(observe, panel=[judge]),
-        chosen_sources(real, "test", people_per_group),
-    )
+    observer = partial(observe, panel=[judge])
+    chosen = chosen_sources(real, "test", people_per_group)
     verdicts = observer(real.numbered().select(chosen["source"])).drop(columns=FEATURES)
     reference = kid_reference(real.split("validation"), judge)
     sources = Sources(real.pixels, verdicts.assign(seen_in_training=False), reference)
