@@ -12,13 +12,12 @@ import pandas as pd
 from PIL import Image
 
 from fairage import api
-from fairage.core.labels import RACES
+from fairage.core.labels import LIFESPAN_AGES, RACES
 from fairage.data.ingest import ingest
 from fairage.fairness.wording import findings
 from fairage.lifespan.aging import age_faces
 from fairage.photos.models import aging_model
 
-AGES = (5, 25, 45, 65, 80)
 MODELS = ("baseline", "fair")
 
 
@@ -35,9 +34,9 @@ def main(source: str, out: Path) -> None:
     files = [saved(face, str(number)) for number, face in enumerate(pixels)]
     labels = faces[["race", "gender", "person"]].assign(source=files, source_age=faces["age_band"])
     for model in MODELS:
-        lifespans = age_faces(aging_model(model).sam, pixels, AGES)
+        lifespans = age_faces(aging_model(model).sam, pixels, LIFESPAN_AGES)
         for number, row in enumerate(labels.to_dict("records")):
-            for age, face in zip(AGES, lifespans[number], strict=True):
+            for age, face in zip(LIFESPAN_AGES, lifespans[number], strict=True):
                 aged = saved(face, f"{number}_{model}_{age}")
                 rows.append(row | {"aged": aged, "target_age": age, "model": model})
     pd.DataFrame(rows).to_csv(out / "pairs.csv", index=False)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from fairage.core.device import best_device, working_type
-from fairage.core.labels import RACES
+from fairage.core.labels import LIFESPAN_AGES, RACES
 from fairage.core.shipped import SHIPPED, SHIPPED_ARMS
 from fairage.data.faces import Faces
 from fairage.data.ingest import ingest
@@ -24,8 +24,6 @@ from fairage.lifespan.aging import aged_sources, chosen_sources
 from fairage.models.classifier import Classifier
 from fairage.models.shipped import shipped_model
 from fairage.photos.models import aging_model
-
-AGES = (5, 25, 45, 65, 80)
 
 
 def figures_by_precision(real: Faces, people_per_group: int) -> pd.DataFrame:
@@ -40,7 +38,7 @@ def figures_by_precision(real: Faces, people_per_group: int) -> pd.DataFrame:
     def figures(float32: bool) -> pd.DataFrame:
         arms = {}
         for arm in SHIPPED_ARMS:
-            aged = aged_sources(aging_model(arm).sam, real, chosen, AGES, float32)
+            aged = aged_sources(aging_model(arm).sam, real, chosen, LIFESPAN_AGES, float32)
             arms[arm] = measure_pairs(sources, aged, observer)
         return fairness_table(arms, sources.verdicts).query("kind != 'judge'")
 

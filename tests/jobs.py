@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from fairage.contest.network import DbVae, GroupDro
+from fairage.contest.steering import Levelled
 from fairage.pretrain.autoencoder import AutoencoderSettings, train_autoencoder
 from fairage.pretrain.classifier import (
     ClassifierSettings,
@@ -89,11 +90,19 @@ def contestant(kind, target):
     return job
 
 
+def levelled(faces, checkpoint):
+    torch.manual_seed(0)
+    seen = faces.split("train")
+    recipe = Levelled(seen.select(seen.table.index[::2]), faces.split("validation"), "race", seen)
+    return recipe, train(recipe, tiny.SCHEDULE, checkpoint, "contestant")
+
+
 JOBS = {
     "gan": gan,
     "vae": lambda faces, checkpoint: (train_vae(faces, tiny.SCHEDULE, checkpoint), []),
     "group_dro": contestant(GroupDro, "age_band"),
     "db_vae": contestant(DbVae, "gender"),
+    "levelled": levelled,
     "autoencoder": autoencoder,
     "mapping": mapping,
     "teacher": classifier("teacher", "squeeze_excite"),

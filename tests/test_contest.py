@@ -8,13 +8,14 @@ import pytest
 import torch
 from fairlearn.metrics import equalized_odds_difference
 
-from fairage.contest.arms import guesses, lacking, training_faces
+from fairage.contest.arms import contestant, guesses, lacking, training_faces
 from fairage.contest.models import seen_by
 from fairage.contest.network import DRO_STEP, DbVae, GroupDro, rarity
 from fairage.contest.quality import quality_table
 from fairage.contest.scores import score_table
 from fairage.contest.settings import Arm, ContestSettings
 from fairage.contest.split import ContestSplit, contest_split
+from fairage.contest.steering import age_mix_factors
 from fairage.core.errors import FairageError
 from fairage.core.labels import GENDERS, RACES
 from fairage.data.faces import Faces
@@ -79,7 +80,7 @@ def test_a_classifier_learns_a_plain_sign_of_gender(split, tmp_path):
     settings = replace(
         SETTINGS, seeds=(0,), schedule=replace(tiny.SCHEDULE, steps=40, batch_size=16)
     )
-    for method in ("skewed", "group_dro", "db_vae"):
+    for method in ("skewed", "group_dro", "db_vae", "levelled"):
         rows = guesses(faces, faces.split("train"), Arm(method), settings, tmp_path)
         assert (rows["guess"] == rows["answer"]).mean() > 0.9
 
@@ -93,6 +94,43 @@ def test_group_dro_by_hand(split):
     loss = recipe.terms(torch.tensor([10.0, 30, 90], device=device), batch, None)["class"]
     weights = np.exp(DRO_STEP * np.array([20, 0, 0, 90]))  # the six other groups have no faces
     assert loss.item() == pytest.approx((20 * weights[0] + 90 * weights[3]) / weights.sum())
+
+
+def test_the_age_mix_by_hand():
+    def table(bands):
+        return pd.DataFrame({"race": "asian", "gender": "male", "age_band": bands})
+
+    training, real = table(["0-2", *["20-29"] * 8, "70+"]), table(["0-2", *["20-29"] * 3])
+    factors = age_mix_factors(training, real, ["race", "gender"])
+    assert factors == pytest.approx([0.25 / 0.1, *[0.75 / 0.8] * 8, 0.2])
+    assert age_mix_factors(training, table(["0-2"]), ["race", "gender"])[0] == 6
+    assert set(age_mix_factors(training[:9], real, ["race", "gender", "age_band"])) == {1}
+
+
+def test_guides_are_neither_tested_nor_trained_on_and_keep_to_their_setting(split):
+    skewed = split.select(split.table["skewed"])
+    whole, narrow = (
+        contestant(split, skewed, Arm("relabelled_levelled", seen), "gender").guides.table
+        for seen in ("whole", "skewed")
+    )
+    assert set(narrow["split"]) == {"validation"}
+    assert set(whole["split"]) == {"validation", "train"} and whole["person"].is_unique
+    assert not whole["person"].isin(skewed.table["person"]).any()
+
+
+def test_levelling_by_hand(split, monkeypatch):
+    """The network is sure of every guide, and wrong about black women alone."""
+    skewed = split.select(split.table["skewed"])
+    recipe = contestant(split, skewed, Arm("levelled"), "gender")
+    guides, start = recipe.guides.table, recipe.chances.clone()
+    says_woman = (guides["gender"] == "female") & (guides["race"] == "white")
+    logits = 50.0 * torch.eye(2)[says_woman.astype(int).tolist()]
+    monkeypatch.setattr(recipe, "outputs", lambda *_: logits)
+    recipe.respond_to(None)
+    factors = pd.Series((recipe.sampler.weights / start).log().cpu())
+    found = factors.groupby([skewed.table["race"], skewed.table["gender"]]).mean()
+    # The races score 0.5 and 1. Black women's step, 1.5 + 1.5, is cut to the limit.
+    assert found.tolist() == pytest.approx([1.5, 0, -1.5, -1.5], abs=1e-5)
 
 
 def test_db_vae_draws_rare_faces_more_and_each_class_equally(split):

@@ -34,6 +34,9 @@ def test_weights_do_not_depend_on_held_out_images_or_their_copies(job, with_copi
     picture = table["file"].str.split("_").str[3]
     held_out = picture.isin(picture[table["split"] != "train"]).to_numpy()
     assert 30 < held_out.sum() < 120
+    if job == "levelled":  # it steers by the validation faces, so only the test faces are barred
+        held_out = picture.isin(picture[table["split"] == "test"]).to_numpy()
+        assert held_out.sum() > 15
 
     def weights(blacked_out):
         pixels = with_copies.pixels * ~blacked_out[:, None, None, None]

@@ -23,6 +23,9 @@ def workspace(tmp_path_factory):
         for network in (pretrain[part], pretrain[part].get("second", {})):
             network["schedule"] = schedule
     pretrain["mapping"] = schedule
+    # ConvNeXt leaves autocast for one layer, which a teacher's gradient must get through.
+    pretrain["teacher"]["second"]["architecture"] = "convnext"
+    pretrain["judge"]["architecture"] = "squeeze_excite"
     folder = new_workspace(tmp_path_factory.mktemp("pipeline"), params)
     with zipfile.ZipFile(tiny.DEMO_FACES) as demo:
         demo.extractall(folder / "faces", demo.namelist()[::8])

@@ -13,8 +13,9 @@ from fairage.balance.draw import draw_faces, read_labels, seeded_noise, with_lab
 from fairage.balance.fill import Draw, fill
 from fairage.balance.painter import Painter
 from fairage.contest.models import GAN, VAE, seen_by
-from fairage.contest.network import Contestant, DbVae, GroupDro, Steered, balanced_by
+from fairage.contest.network import Contestant, DbVae, GroupDro, Target, balanced_by
 from fairage.contest.settings import Arm, ContestSettings
+from fairage.contest.steering import Levelled, Steered
 from fairage.core.device import to_pixels
 from fairage.core.labels import AGE_BANDS
 from fairage.data.faces import Faces
@@ -100,18 +101,25 @@ def _decoded(vae: ConditionalVae, wanted: pd.DataFrame) -> Faces:
     return Faces(wanted, np.concatenate([to_pixels(vae(*batch)) for batch in batches]))
 
 
+def contestant(faces: Faces, training: Faces, arm: Arm, target: Target) -> Contestant:
+    validation = faces.split("validation")
+    if arm.method.endswith("levelled"):
+        return Levelled(training, validation, target, seen_by(faces, arm.models).split("train"))
+    ways = arm.method not in NOT_BALANCED, arm.method in AUGMENTED
+    return RECIPES.get(arm.method, Contestant)(training, validation, target, *ways)
+
+
 def guesses(
     faces: Faces, training: Faces, arm: Arm, settings: ContestSettings, checkpoints: Path
 ) -> pd.DataFrame:
     """A row per seed and test face, with its labels, the `answer` and the classifier's `guess`."""
-    test, validation, rows = faces.split("test"), faces.split("validation"), []
+    test, rows = faces.split("test"), []
     labels = test.table[["person", "race", "gender", "age_band"]].assign(
         answer=test.table[settings.target]
     )
-    ways = arm.method not in NOT_BALANCED, arm.method in AUGMENTED
     for seed in settings.seeds:
         torch.manual_seed(seed)
-        recipe = RECIPES.get(arm.method, Contestant)(training, validation, settings.target, *ways)
+        recipe = contestant(faces, training, arm, settings.target)
         train(
             recipe,
             replace(settings.schedule, seed=seed),

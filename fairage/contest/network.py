@@ -21,7 +21,7 @@ from fairage.training.loop import Recipe
 
 Target = Literal["gender", "race", "age_band"]
 
-DRO_STEP, STEERING_STEP = 0.01, 2.0
+DRO_STEP = 0.01
 LATENTS, BINS, BIN_SMOOTHING, DIVERGENCE_WEIGHT = 100, 10, 0.001, 0.0005  # DB-VAE's own
 
 
@@ -99,17 +99,6 @@ class Contestant(Recipe):
             outputs = torch.cat([network.eval()(x) for x in image_batches(pixels, 256)])
         network.train(was_training)
         return outputs.float()
-
-
-class Steered(Contestant):
-    """After each validation, the subgroups that did worse than the mean are drawn more often."""
-
-    def respond_to(self, accuracies: pd.Series) -> None:
-        factors = np.exp(STEERING_STEP * (accuracies.mean() - accuracies))
-        own = factors.reindex(
-            pd.MultiIndex.from_frame(self.training_faces.table[["race", "gender"]])
-        )
-        self.chances *= self.chances.new_tensor(own.to_numpy())
 
 
 class GroupDro(Contestant):

@@ -14,7 +14,15 @@ from fairage.contest.split import SUBGROUP
 from fairage.fairness.intervals import RESAMPLES, Draws, PersonBootstrap, interval_of
 
 HEADLINES = ("mean", "worst", "sd", "equalised_odds_gap")
-COMPARED_WITH = ("skewed", "duplication", "db_vae", "balanced_augmented", "steered", "real_top_up")
+COMPARED_WITH = (
+    "skewed",
+    "duplication",
+    "db_vae",
+    "balanced_augmented",
+    "steered",
+    "levelled",
+    "real_top_up",
+)
 _COLUMNS = ["arm", "against", "metric", *SUBGROUP, "age_band", "people", "value", "low", "high"]
 
 

@@ -16,11 +16,18 @@ RealMethod = Literal[
     "balanced_augmented",
     "group_dro",
     "steered",
+    "levelled",
     "real_top_up",
     "whole_split",
 ]
 SyntheticMethod = Literal[
-    "vae", "gan", "stylegan", "relabelled", "relabelled_augmented", "relabelled_steered"
+    "vae",
+    "gan",
+    "stylegan",
+    "relabelled",
+    "relabelled_augmented",
+    "relabelled_steered",
+    "relabelled_levelled",
 ]
 Seen = Literal["skewed", "whole"]  # the faces that generators and teachers are trained on
 SHIPPED_MODELS = "shipped"

@@ -11,6 +11,7 @@ GENDERS = ("male", "female")
 AGE_BANDS = ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "70+")
 AGE_BAND_STARTS = (0, 3, 10, 20, 30, 40, 50, 60, 70)
 MAX_AGE = 100  # the models' range; older faces count as 100
+LIFESPAN_AGES = (5, 25, 45, 65, 80)  # the target ages, wherever no setting names them
 MOST_TARGET_GROUPS = 15
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fairage.core.labels import require_target_ages
+from fairage.core.labels import LIFESPAN_AGES, require_target_ages
 from fairage.core.settings import Settings
 from fairage.data.crops import CropName
 from fairage.data.settings import Column
@@ -29,7 +29,7 @@ class PairsSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class ProbeSettings(Settings):
     people_per_group: int = 40  # per race and gender
-    ages: tuple[int, ...] = (5, 25, 45, 65, 80)
+    ages: tuple[int, ...] = LIFESPAN_AGES
     model: str = "model"
 
     def __post_init__(self) -> None:

@@ -4,13 +4,11 @@ import pandas as pd
 import torch
 
 from fairage.core.device import image_batches
-from fairage.core.labels import WHITE
+from fairage.core.labels import LIFESPAN_AGES, WHITE
 from fairage.data.faces import Faces, in_turn
 from fairage.models.classifier import Classifier, Verdict
 from fairage.models.guide import own_crop
 from fairage.models.sam import Sam
-
-VALIDATION_AGES = (5, 25, 45, 65, 80)
 
 
 def validation_sample(faces: Faces, count: int) -> Faces:
@@ -28,8 +26,8 @@ def validation_scores(sam: Sam, selector: Classifier, faces: Faces) -> dict[str,
     races, errors = [], []
     for images in image_batches(faces.pixels, sam.faces_at_once):
         face = sam.invert(images)
-        aged = [read(sam(face, images.new_full((len(images),), a))[0]) for a in VALIDATION_AGES]
-        errors += [(v.age_years - a).abs() for v, a in zip(aged, VALIDATION_AGES, strict=True)]
+        aged = [read(sam(face, images.new_full((len(images),), a))[0]) for a in LIFESPAN_AGES]
+        errors += [(v.age_years - a).abs() for v, a in zip(aged, LIFESPAN_AGES, strict=True)]
         races.append(torch.stack([v.race_logits.argmax(1) for v in (read(images), *aged)], dim=1))
     judged = pd.DataFrame(torch.cat(races).cpu().numpy()).map(selector.shape.races.__getitem__)
     labels = faces.table["race"]
