@@ -23,6 +23,10 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def card_gigabytes(device: torch.device) -> int:
+    return torch.cuda.get_device_properties(device).total_memory >> 30
+
+
 def working_type(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
     if device.type == "cuda":

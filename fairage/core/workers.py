@@ -38,9 +38,11 @@ def worker_count() -> int:
     return min(cpu_count(), MOST_WORKERS)
 
 
-def cpu_pool() -> ProcessPoolExecutor:
+def process_pool(count: int, **variables: str) -> ProcessPoolExecutor:
     """Unlike the standard library's, it does not need the user's script to guard its main code."""
-    env = {**_ONE_CORE_EACH, "CUDA_VISIBLE_DEVICES": ""}
-    return ProcessPoolExecutor(
-        worker_count(), env=env, initializer=die_with, initargs=(os.getpid(),)
-    )
+    env = _ONE_CORE_EACH | variables
+    return ProcessPoolExecutor(count, env=env, initializer=die_with, initargs=(os.getpid(),))
+
+
+def cpu_pool() -> ProcessPoolExecutor:
+    return process_pool(worker_count(), CUDA_VISIBLE_DEVICES="")

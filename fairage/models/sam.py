@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from fairage.core.device import card_gigabytes
 from fairage.core.tensors import read_about
 from fairage.models.blender import Blend, fixed_blend, moved
 from fairage.models.classifier import Classifier
@@ -88,8 +89,7 @@ class Sam(nn.Module):
         """A CPU is fastest on what fits its cache, and a GPU on what keeps it busy."""
         device, pixels = self.decoder.latent_avg.device, PIXELS_AT_ONCE
         if device.type == "cuda":
-            gigabytes = torch.cuda.get_device_properties(device).total_memory >> 30
-            pixels = gigabytes * PIXELS_A_GPU_GIGABYTE
+            pixels = card_gigabytes(device) * PIXELS_A_GPU_GIGABYTE
         return max(pixels // self.decoder.shape.size**2, 1)
 
     def parts_fingerprint(self) -> str:
