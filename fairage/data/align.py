@@ -4,6 +4,7 @@ dlib's frontal detector proposes faces. The shipped aligner moves each box onto 
 drops the proposals that are no face.
 """
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
@@ -28,11 +29,12 @@ _DETECTOR_TO_CROP = 1.07
 _VIEW_SIDE = 64
 _SAME_CROP, _STEADY_CROP, _SAME_PLACE = 0.05, 0.1, 0.15  # in the crop's half-sides
 
+frontal_detector = functools.cache(dlib.get_frontal_face_detector)
+
 
 class FaceAligner:
     def __init__(self) -> None:
         self.model = shipped_model("aligner", Aligner)
-        self.detector = dlib.get_frontal_face_detector()
 
     @torch.no_grad()
     def face_logits(self, batches: Iterable[Pixels]) -> npt.NDArray[np.float32]:
@@ -88,7 +90,7 @@ class FaceAligner:
         grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
         grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         padded = np.pad(grey, margin, mode="edge")  # or a face that fills the frame is missed
-        found = self.detector.run(padded, 0, _LOWERED_THRESHOLD)[0]
+        found = frontal_detector().run(padded, 0, _LOWERED_THRESHOLD)[0]
         if not found:
             return []
         middle, half_side = np.array(padded.shape[::-1]) / 2, min(grey.shape) / 2
