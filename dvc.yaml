@@ -122,7 +122,7 @@ stages:
       # code
       tasks/balance.py, tasks/paths.py, tasks/stage.py, fairage/balance, fairage/core,
       fairage/data/copies.py, fairage/data/faces.py, fairage/models, fairage/profile/counts.py,
-      fairage/training/batches.py, fairage/workspace/template.py,
+      fairage/training/augment.py, fairage/training/batches.py, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/data/balanced.parquet

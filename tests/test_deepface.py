@@ -69,7 +69,7 @@ def test_as_a_teacher_it_gives_deepfaces_own_verdicts_and_a_gradient(deepface_fo
         images = to_images(face[None], best_device()).requires_grad_()
         (opinion,) = deepface_teacher(DeepFaceNetwork(attribute, ""))(images)
         assert opinion.classes == tuple(expected)
-        chances = opinion.values.softmax(dim=1)[0]
+        chances = opinion.logits.softmax(dim=1)[0]
         np.testing.assert_allclose(
             chances.detach().cpu(), np.array([*expected.values()]) / 100, atol=1e-4
         )

@@ -15,6 +15,7 @@ from fairage.core.errors import FairageError
 from fairage.models import official
 from fairage.models.loss_networks import ArcFace, Dex
 from fairage.models.old_checkpoints import read_old_checkpoint
+from fairage.models.years import expected_years
 from tests import stand_ins
 
 
@@ -73,7 +74,7 @@ def test_dex_is_torchvisions_vgg16_with_an_expected_age(tmp_path):
     image = torch.rand(1, 3, 256, 256) * 2 - 1
     chances = vgg(F.interpolate(image, 224, mode="bilinear")).softmax(1)[0]
     assert chances.max() > 0.05
-    assert dex(image).item() == pytest.approx(
+    assert expected_years(dex(image)).item() == pytest.approx(
         sum(a * p for a, p in enumerate(chances.tolist())), abs=1e-2
     )
 

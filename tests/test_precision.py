@@ -12,6 +12,7 @@ from fairage.lifespan.aging import age_faces, lifespan
 from fairage.models.classifier import Classifier
 from fairage.models.shipped import shipped_model
 from fairage.models.weights import cast_once
+from fairage.models.years import expected_years
 from fairage.photos.animation import ANCHORS
 from fairage.photos.models import aging_model
 from fairage.train.teachers import built_in_teacher
@@ -58,7 +59,7 @@ def test_reduced_precision_keeps_the_direction_of_the_gradient(sam):
 
     def gradient():
         aged, _ = learning(learning.invert(images), images.new_full((len(images),), 70))
-        loss = sum(opinion.values.mean() for opinion in teacher(aged) if opinion.attribute == "age")
+        loss = sum(expected_years(o.logits).mean() for o in teacher(aged) if o.attribute == "age")
         return torch.cat([g.flatten() for g in torch.autograd.grad(loss, encoder.parameters())])
 
     exact = gradient()

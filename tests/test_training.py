@@ -1,5 +1,6 @@
 from dataclasses import replace
 from math import log
+from statistics import NormalDist
 from typing import get_args
 
 import numpy as np
@@ -72,7 +73,8 @@ def test_training_runs_in_float32_on_a_cpu_without_bfloat16(faces, checkpoint, m
 
 
 def age(years):
-    return [Opinion("age", torch.tensor([float(years)]))]
+    """Sure of it: every other year trails by 30 in log-odds."""
+    return [Opinion("age", 30 * torch.eye(101)[[years]])]
 
 
 def test_losses_on_numbers_that_can_be_checked_by_hand(parts):
@@ -92,6 +94,7 @@ def test_losses_on_numbers_that_can_be_checked_by_hand(parts):
             "w_norm": 0.005 * 6,
             "aging": 5 * 0.1**2,
             "aging_absolute": 0.1,
+            "aging_classes": 0.5 * 30 * (1 - NormalDist(70, 4.5).pdf(60)),
             "tone": 2 * 0.25,
             "brow": 0,  # an even change is no mark
         }

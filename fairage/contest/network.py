@@ -16,7 +16,8 @@ from fairage.core.pixels import Pixels
 from fairage.data.faces import Faces
 from fairage.models.vae import sampled_latents, small_cnn, small_decoder
 from fairage.models.weights import channels_last
-from fairage.training.batches import Batch, Sampler, age_bands, jittered, label_tensors
+from fairage.training.augment import jittered
+from fairage.training.batches import Batch, Sampler, age_bands, label_tensors
 from fairage.training.loop import Recipe
 
 Target = Literal["gender", "race", "age_band"]

@@ -16,6 +16,7 @@ from fairage.core.settings import Settings
 from fairage.models import trunk
 from fairage.models.backbone import Backbone, ConvNext
 from fairage.models.resnet import WIDTHS
+from fairage.models.years import expected_years
 
 Architecture = Literal["resnet", "convnext", "squeeze_excite", "plain"]
 FEATURE_DIM = 192
@@ -38,9 +39,7 @@ class Verdict(NamedTuple):
 
     @property
     def age_years(self) -> Tensor:
-        """The expected age, as in DEX (Rothe et al. 2015)."""
-        years = torch.arange(MAX_AGE + 1, device=self.age_logits.device)
-        return (self.age_logits.softmax(dim=1) * years).sum(dim=1)
+        return expected_years(self.age_logits)
 
 
 class ResNetTrunk(Backbone):

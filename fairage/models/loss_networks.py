@@ -35,7 +35,7 @@ class ArcFace(nn.Module):
 
 
 class Dex(nn.Module):
-    """VGG-16 with a class per year (Rothe et al. 2015), from a whole image to its expected age."""
+    """VGG-16, from a whole image to a logit per year of age (Rothe et al. 2015)."""
 
     SIDE = 224
     DEPTHS = (2, 2, 3, 3, 3)
@@ -57,8 +57,7 @@ class Dex(nn.Module):
             for layer in range(1, depth + 1):
                 x = self.get_submodule(f"conv{group}_{layer}")(x).relu()
             x = F.max_pool2d(x, 2)
-        logits = self.fc8_101(self.fc7(self.fc6(x.flatten(1)).relu()).relu()).float()
-        return (logits.softmax(dim=1) * torch.arange(MAX_AGE + 1, device=x.device)).sum(dim=1)
+        return self.fc8_101(self.fc7(self.fc6(x.flatten(1)).relu()).relu()).float()
 
 
 class Lpips(nn.Module):

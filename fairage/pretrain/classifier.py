@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fairage.core.labels import AGE_BAND_STARTS, GENDERS, MAX_AGE
+from fairage.core.labels import AGE_BAND_STARTS, GENDERS
 from fairage.core.settings import Settings
 from fairage.data.faces import Faces
 from fairage.models.backbone import CONVNEXT_REPOSITORY, ConvNext
@@ -20,14 +20,15 @@ from fairage.models.classifier import (
     Verdict,
 )
 from fairage.models.weights import channels_last
-from fairage.training.batches import Batch, Sampler, age_bands, as_batch, jittered
+from fairage.models.years import bell_over_years
+from fairage.training.augment import jittered, patched, softened
+from fairage.training.batches import Batch, Sampler, age_bands, as_batch
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
 
 Role = Literal["teacher", "selector", "judge"]
 VALIDATION_FACES = 1000
 RAREST_CELL = 0.001  # of the draws; it keeps the odds of an empty cell finite
-HIDDEN_REACH = 3 / 16  # of the side, from the middle of the patch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,16 +160,9 @@ def _losses(
     return {
         "race": F.cross_entropy(verdict.race_logits + race_odds, batch.race, label_smoothing=0.05),
         "gender": 0.5 * F.cross_entropy(verdict.gender_logits + gender_odds, batch.gender),
-        "age_class": F.cross_entropy(verdict.age_logits, _soft_ages(batch.age_years)),
+        "age_class": F.cross_entropy(verdict.age_logits, bell_over_years(batch.age_years)),
         "age_years": 0.05 * F.l1_loss(verdict.age_years, batch.age_years),
     }
-
-
-def _soft_ages(age_years: Tensor) -> Tensor:
-    """A bell over the years, wider for older faces, whose labels are less sure."""
-    years = torch.arange(MAX_AGE + 1, device=age_years.device)
-    spread = 1 + age_years[:, None] / 20
-    return (-0.5 * ((years - age_years[:, None]) / spread).square()).softmax(dim=1)
 
 
 def _augmented(images: Tensor) -> Tensor:
@@ -176,14 +170,7 @@ def _augmented(images: Tensor) -> Tensor:
 
     Generated faces are softer than photographs. Hue is left alone: it carries skin tone.
     """
-    count, size = len(images), images.shape[-1]
-    softness, contrast, light, grain = torch.rand(4, count, 1, 1, 1, device=images.device)
-    images = jittered(images, reach=0.04)
-    soft = F.interpolate(F.avg_pool2d(images, 2), size, mode="bilinear")
-    images = images.lerp(soft, (2 * softness - 1).clamp(min=0))
+    softness, contrast, light, grain = torch.rand(4, len(images), 1, 1, 1, device=images.device)
+    images = softened(jittered(images, reach=0.04), (2 * softness - 1).clamp(min=0))
     images = images * (0.8 + 0.4 * contrast) + 0.3 * (light - 0.5)
-    images = images + 0.06 * grain.square() * torch.randn_like(images[:, :1])
-    down, across, chance = torch.rand(3, count, 1, 1, 1, device=images.device)
-    places = torch.linspace(0, 1, size, device=images.device)
-    patch = torch.maximum((places[:, None] - down).abs(), (places - across).abs()) < HIDDEN_REACH
-    return images.masked_fill(patch & (chance < 0.5), 0)
+    return patched(images + 0.06 * grain.square() * torch.randn_like(images[:, :1]))

@@ -17,7 +17,8 @@ from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
 from fairage.models.generator import AGE_KNOTS, Generator, condition
-from fairage.training.batches import Sampler, jittered
+from fairage.training.augment import jittered
+from fairage.training.batches import Sampler
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, Schedule, train
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fairage.core.labels import MAX_AGE
 from fairage.core.settings import Settings
+from fairage.models.years import bell_over_years, expected_years
 from fairage.train.likeness import Likeness, face_crop
 from fairage.train.teachers import AGE, Opinion
 
@@ -28,6 +29,7 @@ class LossWeights(Settings):
     aging: float
     cycle: float
     aging_absolute: float = 0  # the squared gap alone lets a small gap be
+    aging_classes: float = 0  # an expected age of 80 can be a mix of 60 and 100; a class cannot
     tone: float = 0  # holds the mean colour of large patches
     brow: float = 0  # holds the colour between the brows, where teachers reward a painted bindi
     realism: float = 0  # the critic's, which the recipe adds
@@ -44,12 +46,17 @@ class Seen(NamedTuple):
     opinions: list[Opinion]
 
     @property
+    def age_logits(self) -> Tensor:
+        """(teachers, n, years)"""
+        return torch.stack([o.logits for o in self.opinions if o.attribute == AGE])
+
+    @property
     def ages(self) -> Tensor:
         """(teachers, n), in years."""
-        return torch.stack([o.values for o in self.opinions if o.attribute == AGE])
+        return expected_years(self.age_logits)
 
     def first(self, count: int) -> "Seen":
-        opinions = [o._replace(values=o.values[:count]) for o in self.opinions]
+        opinions = [o._replace(logits=o.logits[:count]) for o in self.opinions]
         return Seen(self.images[:count], [x[:count] for x in self.features], opinions)
 
 
@@ -72,6 +79,7 @@ def sam_losses(
     gap = (target_years - source.ages.mean(dim=0)).abs() / MAX_AGE
     likeness_matters = 0.75 + 0.25 * torch.cos(math.pi * gap)  # people do change with age
     age_errors = (output.ages - target_years) / MAX_AGE
+    surprises = -output.age_logits.log_softmax(dim=2)
     terms = {
         "pixel": change.square().mean(),
         "pixel_crop": face_crop(change).square().mean(),
@@ -81,6 +89,7 @@ def sam_losses(
         "w_norm": code_offsets.flatten(1).norm(dim=1).mean(),
         "aging": age_errors.square().mean(),
         "aging_absolute": age_errors.abs().mean(),
+        "aging_classes": (bell_over_years(target_years) * surprises).sum(dim=2).mean(),
         "tone": F.adaptive_avg_pool2d(change, TONE_PATCHES).square().mean(),
         "brow": _between_brows(change).var(dim=(2, 3), correction=0).mean(),
     }

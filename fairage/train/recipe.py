@@ -25,7 +25,8 @@ from fairage.train.realism import Realism
 from fairage.train.settings import ArmSettings, TrainSettings
 from fairage.train.teachers import Teacher
 from fairage.train.validation import validation_sample, validation_scores
-from fairage.training.batches import Sampler, jittered
+from fairage.training.augment import jittered, mirrored, patched, softened
+from fairage.training.batches import Sampler
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, train
 from fairage.training.optimiser import optimisers
@@ -83,7 +84,7 @@ def new_age_encoder(parts: FrozenParts, blends: bool = False, guide_width: int =
     return channels_last(encoder)
 
 
-def _hard_to_fool(images: Tensor, colour_gradient: float) -> Tensor:
+def _hard_to_fool(images: Tensor, arm: ArmSettings) -> Tensor:
     """The teachers' view of an output. A pattern that only fools them rarely survives this.
 
     They see the colours, but most of their gradient reaches only brightness. Otherwise the
@@ -92,9 +93,11 @@ def _hard_to_fool(images: Tensor, colour_gradient: float) -> Tensor:
     brightness = images.mean(dim=1, keepdim=True)
     colour = images - brightness
     grain = TEACHER_GRAIN * torch.randn_like(brightness)
-    return jittered(
-        brightness + colour.detach().lerp(colour, colour_gradient) + grain, TEACHER_JITTER
-    )
+    seen = brightness + colour.detach().lerp(colour, arm.colour_gradient) + grain
+    seen = jittered(seen, TEACHER_JITTER)
+    if not arm.obscured:
+        return seen
+    return patched(softened(mirrored(seen), torch.rand_like(seen[:, :1, :1, :1])))
 
 
 def _overshot(target_years: Tensor, source_years: Tensor, share: float) -> Tensor:
@@ -182,7 +185,7 @@ class SamRecipe(Recipe):
         sam = self.sam
         face = sam.invert(images)
         aged = sam.draw(face, sam.aged_codes(face, target_years), target_years)
-        output = self._seen(aged.images, _hard_to_fool(aged.images, self.arm.colour_gradient))
+        output = self._seen(aged.images, _hard_to_fool(aged.images, self.arm))
         offsets = aged.codes - sam.decoder.latent_avg
         asked_years = _overshot(target_years, source.ages.mean(dim=0), self.arm.overshoot)
         losses = sam_losses(output, source, offsets, asked_years, self.parts.likeness, self.weights)
@@ -198,15 +201,15 @@ class SamRecipe(Recipe):
         for now, before in zip(output.opinions, source.opinions, strict=True):
             if now.attribute in weights:
                 # Where the data has no labels in a teacher's classes, its own verdict is the label.
-                own = labels.get(now.classes, before.values.argmax(dim=1))[: len(now.values)]
-                logits = now.values
+                own = labels.get(now.classes, before.logits.argmax(dim=1))[: len(now.logits)]
+                logits = now.logits
                 if now.attribute == "gender":  # or a moustache is the way to keep a boy male
                     logits = torch.where(
                         target_years[:, None] < GENDER_FROM_AGE, logits.detach(), logits
                     )
                 lead = self.arm.least_lead if now.attribute == "race" else None
                 loss = preservation_loss(
-                    self.arm.form, logits, before.values, own, now.classes, lead
+                    self.arm.form, logits, before.logits, own, now.classes, lead
                 )
                 terms[now.attribute].append(loss)
         return {name: weights[name] * torch.stack(losses).mean() for name, losses in terms.items()}

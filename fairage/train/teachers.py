@@ -20,8 +20,8 @@ class Opinion(NamedTuple):
     """One network's, on one attribute."""
 
     attribute: str
-    values: Tensor  # years for AGE, and otherwise logits
-    classes: tuple[str, ...] = ()
+    logits: Tensor
+    classes: tuple[str, ...] = ()  # those of AGE are the years
 
 
 class Teacher(Protocol):
@@ -34,7 +34,7 @@ def built_in_teacher(classifier: Classifier, frame: str) -> Teacher:
             opinion
             for verdict in classifier.each(own_crop(images, frame, classifier.shape.size))
             for opinion in (
-                Opinion(AGE, verdict.age_years),
+                Opinion(AGE, verdict.age_logits),
                 Opinion("race", verdict.race_logits, classifier.shape.races),
                 Opinion("gender", verdict.gender_logits, GENDERS),
             )
@@ -57,8 +57,7 @@ def deepface_teacher(network: DeepFaceNetwork) -> Teacher:
     def opinions(images: Tensor) -> list[Opinion]:
         logits = network(images)
         if attribute == AGE:
-            years = torch.arange(logits.shape[1], device=logits.device)
-            return [Opinion(AGE, (logits.softmax(dim=1) * years).sum(dim=1))]
+            return [Opinion(AGE, logits)]
         parts = (logits[:, constant(columns, logits.device)] for columns in outputs)
         merged = torch.stack([part.logsumexp(dim=1) for part in parts], dim=1)
         return [Opinion(attribute, merged, classes)]

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from fairage.core.device import best_device, constant, to_images
 from fairage.core.errors import FairageError
 from fairage.core.labels import AGE_BAND_STARTS, GENDERS, MAX_AGE
 from fairage.data.faces import Faces, label_years
+from fairage.training.augment import mirrored
 
 
 class Batch(NamedTuple):
@@ -67,18 +67,6 @@ class Sampler:
 
     def draw(self, count: int) -> Batch:
         rows = self.rows(count)
-        images = self.pixels[rows].permute(0, 3, 1, 2) / 127.5 - 1
-        mirror = torch.rand(count, 1, 1, 1, device=images.device) < 0.5
-        images = torch.where(mirror, images.flip(3), images)
+        images = mirrored(self.pixels[rows].permute(0, 3, 1, 2) / 127.5 - 1)
         images = images.contiguous(memory_format=torch.channels_last)
         return Batch(images, *(labels[rows] for labels in self.labels))
-
-
-def jittered(images: Tensor, reach: float) -> Tensor:
-    """Shift, turn and zoom each image by up to about `reach` of its side. Differentiable."""
-    zoom, turn, right, down = (torch.rand(4, len(images), device=images.device) * 4 - 2) * reach
-    affine = torch.stack([1 + zoom, -turn, right, turn, 1 + zoom, down], dim=1).view(-1, 2, 3)
-    with torch.autocast(images.device.type, enabled=False):  # bfloat16 cannot address a pixel
-        grid = F.affine_grid(affine, list(images.shape), align_corners=False)
-        moved = F.grid_sample(images.float(), grid, padding_mode="border", align_corners=False)
-    return moved.contiguous(memory_format=torch.channels_last)
