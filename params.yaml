@@ -30,8 +30,9 @@ arms:
     colour_gradient: 0.3
     overshoot: 0.08
     # A firm race loss makes aging less the easy way out, so the aging terms are raised with it.
-    weights: {aging: 45, aging_absolute: 5, pixel: 0.25, pixel_crop: 1, perceptual: 0.15,
-              perceptual_crop: 0.9, w_norm: 0.001, tone: 10, realism: 0.08}
+    weights: {aging: 45, aging_absolute: 5, aging_classes: 0.1, pixel: 0.25, pixel_crop: 1,
+              perceptual: 0.15, perceptual_crop: 0.9, w_norm: 0.001, tone: 10, brow: 2,
+              realism: 0.08}
 
 # A section per stage. docs/settings.md describes each key.
 presets:
@@ -242,7 +243,7 @@ presets:
       seeds: [0, 1, 2]
       arms:
         baseline: *baseline
-        race_loss: &race_loss {<<: *baseline, form: rivals, least_lead: 2.5, race_weight: 0.016}
+        race_loss: &race_loss {<<: *baseline, form: rivals, least_lead: 2.5, race_weight: 0.012}
         balanced: {<<: *baseline, data: balanced, equal_races: true}
         both: {<<: *race_loss, data: balanced, equal_races: true}
         fair: *fair

@@ -68,7 +68,6 @@ def arm(**changes):
         form="rivals",
         learn_blend=True,
         guided=True,
-        obscured=True,
         least_lead=2,
     )
     settings = replace(tiny.TRAIN, **changes)

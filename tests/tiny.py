@@ -46,8 +46,7 @@ SCHEDULE = Schedule(steps=6, batch_size=4, learning_rate=0.002, seed=0)
 WEIGHTS = LossWeights(
     pixel=0.25, pixel_crop=1, perceptual=0.1, perceptual_crop=0.6,
     identity=0.1, w_norm=0.005, aging=5, cycle=1, aging_absolute=1, tone=2, realism=0.1,
-    aging_classes=0.5,
-    brow=1,
+    aging_classes=0.5, brow=1,
 )  # fmt: skip
 TRAIN = TrainSettings(weights=WEIGHTS, oldest_target=100, validation_faces=4, schedule=SCHEDULE)
 

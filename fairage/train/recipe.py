@@ -25,7 +25,7 @@ from fairage.train.realism import Realism
 from fairage.train.settings import ArmSettings, TrainSettings
 from fairage.train.teachers import Teacher
 from fairage.train.validation import validation_sample, validation_scores
-from fairage.training.augment import jittered, mirrored, patched, softened
+from fairage.training.augment import jittered
 from fairage.training.batches import Sampler
 from fairage.training.checkpoint import Curves
 from fairage.training.loop import Recipe, train
@@ -84,7 +84,7 @@ def new_age_encoder(parts: FrozenParts, blends: bool = False, guide_width: int =
     return channels_last(encoder)
 
 
-def _hard_to_fool(images: Tensor, arm: ArmSettings) -> Tensor:
+def _hard_to_fool(images: Tensor, colour_gradient: float) -> Tensor:
     """The teachers' view of an output. A pattern that only fools them rarely survives this.
 
     They see the colours, but most of their gradient reaches only brightness. Otherwise the
@@ -93,11 +93,8 @@ def _hard_to_fool(images: Tensor, arm: ArmSettings) -> Tensor:
     brightness = images.mean(dim=1, keepdim=True)
     colour = images - brightness
     grain = TEACHER_GRAIN * torch.randn_like(brightness)
-    seen = brightness + colour.detach().lerp(colour, arm.colour_gradient) + grain
-    seen = jittered(seen, TEACHER_JITTER)
-    if not arm.obscured:
-        return seen
-    return patched(softened(mirrored(seen), torch.rand_like(seen[:, :1, :1, :1])))
+    seen = brightness + colour.detach().lerp(colour, colour_gradient) + grain
+    return jittered(seen, TEACHER_JITTER)
 
 
 def _overshot(target_years: Tensor, source_years: Tensor, share: float) -> Tensor:
@@ -185,7 +182,7 @@ class SamRecipe(Recipe):
         sam = self.sam
         face = sam.invert(images)
         aged = sam.draw(face, sam.aged_codes(face, target_years), target_years)
-        output = self._seen(aged.images, _hard_to_fool(aged.images, self.arm))
+        output = self._seen(aged.images, _hard_to_fool(aged.images, self.arm.colour_gradient))
         offsets = aged.codes - sam.decoder.latent_avg
         asked_years = _overshot(target_years, source.ages.mean(dim=0), self.arm.overshoot)
         losses = sam_losses(output, source, offsets, asked_years, self.parts.likeness, self.weights)

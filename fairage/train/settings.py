@@ -35,7 +35,6 @@ class ArmSettings(Settings):
     keep_age_share: float = 1 / 3  # of the targets, which are the source's own age
     overshoot: float = 0  # the teachers are asked for this share more years than a face gains
     colour_gradient: float = 0  # the share of the teachers' gradient on colour that is let through
-    obscured: bool = False  # the teachers also see each output mirrored, blurred and in part hidden
 
     def __post_init__(self) -> None:
         self.require_not_negative("race_weight", "keep_age_share", "overshoot", "colour_gradient")
