@@ -81,9 +81,8 @@ def test_losses_on_numbers_that_can_be_checked_by_hand(parts):
     east, north = (torch.eye(2)[axis].expand(1, 8, 8, 2) for axis in (0, 1))
     source = Seen(torch.zeros(1, 3, 8, 8), [east, east], age(20))
     output = Seen(torch.full((1, 3, 8, 8), 0.5), [north, north], age(60))
-    losses = sam_losses(
-        output, source, torch.ones(1, 4, 9), torch.tensor([70.0]), parts.likeness, tiny.WEIGHTS
-    )
+    offsets, target = torch.ones(1, 4, 9), torch.tensor([70.0])
+    losses = sam_losses(output, source, offsets, target, parts.likeness, tiny.WEIGHTS, "utkface")
     assert {name: loss.item() for name, loss in losses.items()} == pytest.approx(
         {
             "pixel": 0.25 * 0.25,
@@ -99,6 +98,20 @@ def test_losses_on_numbers_that_can_be_checked_by_hand(parts):
             "brow": 0,  # an even change is no mark
         }
     )
+
+
+@pytest.mark.parametrize(("frame", "brow_row", "other_row"), [("utkface", 9, 40), ("ffhq", 24, 9)])
+def test_a_mark_costs_only_between_the_brows_of_its_frame(parts, frame, brow_row, other_row):
+    source = Seen(torch.zeros(1, 3, 64, 64), [torch.ones(1, 8, 8, 2)] * 2, age(20))
+
+    def cost(row):
+        marked = source._replace(images=source.images.clone())
+        marked.images[..., row : row + 2, 31:33] = 1
+        offsets, target = torch.zeros(1, 4, 9), torch.tensor([20.0])
+        losses = sam_losses(marked, source, offsets, target, parts.likeness, tiny.WEIGHTS, frame)
+        return losses["brow"].item()
+
+    assert cost(brow_row) > 0.01 and cost(other_row) == 0
 
 
 def test_the_forms_of_the_race_loss_by_hand():

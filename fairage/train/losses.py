@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fairage.core.labels import MAX_AGE
 from fairage.core.settings import Settings
+from fairage.models.guide import own_crop
 from fairage.models.years import bell_over_years, expected_years
 from fairage.train.likeness import Likeness, face_crop
 from fairage.train.teachers import AGE, Opinion
@@ -60,7 +61,8 @@ class Seen(NamedTuple):
         return Seen(self.images[:count], [x[:count] for x in self.features], opinions)
 
 
-def _between_brows(images: Tensor) -> Tensor:
+def _between_brows(images: Tensor, frame: str) -> Tensor:
+    images = own_crop(images, frame, images.shape[-1])
     top, bottom, left, right = (share * images.shape[-1] for share in (*BROW_ROWS, *BROW_COLUMNS))
     return images[..., int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
 
@@ -72,6 +74,7 @@ def sam_losses(
     target_years: Tensor,
     likeness: Likeness,
     weights: LossWeights,
+    frame: str,
 ) -> dict[str, Tensor]:
     """The weighted terms of one pass. `code_offsets` is w - w_avg."""
     change = output.images - source.images
@@ -91,6 +94,6 @@ def sam_losses(
         "aging_absolute": age_errors.abs().mean(),
         "aging_classes": (bell_over_years(target_years) * surprises).sum(dim=2).mean(),
         "tone": F.adaptive_avg_pool2d(change, TONE_PATCHES).square().mean(),
-        "brow": _between_brows(change).var(dim=(2, 3), correction=0).mean(),
+        "brow": _between_brows(change, frame).var(dim=(2, 3), correction=0).mean(),
     }
     return {name: w * term for name, term in terms.items() if (w := getattr(weights, name))}

@@ -122,7 +122,7 @@ class SamRecipe(Recipe):
         super().__init__()
         torch.manual_seed(settings.schedule.seed)
         self.parts, self.settings, self.arm = parts, settings, arm
-        self.weights, self.races = settings.weights_of(arm), faces.races
+        self.weights, self.races, self.frame = settings.weights_of(arm), faces.races, faces.frame
         self.keeps_its_rate = settings.optimiser == "ranger"
         self.encoder = new_age_encoder(
             parts, arm.learn_blend, self.guide.width if self.guide else 0
@@ -185,7 +185,9 @@ class SamRecipe(Recipe):
         output = self._seen(aged.images, _hard_to_fool(aged.images, self.arm.colour_gradient))
         offsets = aged.codes - sam.decoder.latent_avg
         asked_years = _overshot(target_years, source.ages.mean(dim=0), self.arm.overshoot)
-        losses = sam_losses(output, source, offsets, asked_years, self.parts.likeness, self.weights)
+        losses = sam_losses(
+            output, source, offsets, asked_years, self.parts.likeness, self.weights, self.frame
+        )
         if self.arm.learn_blend and aged.blend:
             losses["flow"] = FLOW_WEIGHT * _roughness(aged.blend.flow)
         return output, losses | self._preservation(output, source, labels, target_years)
