@@ -68,7 +68,7 @@ def main(prefect_port: str, mlflow_port: str, cron: str) -> None:
         prefect.serve(*deployments, limit=1, print_starting_message=False)
 
 
-def _deployments(cron: str) -> Iterator["RunnerDeployment"]:
+def _deployments(cron: str) -> Iterator[RunnerDeployment]:
     """`cron` takes the place of any schedule that the file has."""
     from prefect.deployments.runner import RunnerDeployment
     from prefect.schedules import Schedule

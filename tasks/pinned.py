@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from fairage.core.errors import FairageError
 from fairage.core.settings import Settings
@@ -12,8 +12,6 @@ from fairage.core.tensors import TRAINING_HASHES, read_about
 from fairage.training.loop import Schedule
 from tasks import paths
 from tasks.stage import in_preset, raw_setting, setting
-
-Trained = TypeVar("Trained")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +59,7 @@ class OfficialAutoencoder(Settings):
     official_encoder: PinnedFile
 
 
-def part_settings(part: str, trained: type[Trained]) -> Trained | PinnedFile | Adapted:
+def part_settings[Trained](part: str, trained: type[Trained]) -> Trained | PinnedFile | Adapted:
     key = in_preset(f"pretrain.{part}")
     if _names(key, "start_from"):
         return setting(key, Adapted)
@@ -76,7 +74,7 @@ def mapping_settings() -> Schedule | PinnedFile | None:
     return setting(key, PinnedFile) if _names(key, "file") else setting(key, Schedule)
 
 
-def autoencoder_settings(
+def autoencoder_settings[Trained](
     trained: type[Trained],
 ) -> Trained | PinnedAutoencoder | OfficialAutoencoder:
     key = in_preset("pretrain.autoencoder")

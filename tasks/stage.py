@@ -12,7 +12,7 @@ import yaml
 from fairage.core.errors import FairageError, PassingFault
 from fairage.core.exits import skip_last_collection
 from fairage.core.orphans import die_with
-from fairage.core.parsing import Parsed, parsed
+from fairage.core.parsing import parsed
 from fairage.workspace.template import require_current
 
 TOP_LEVEL = {"preset", "source", "more_sources", "backbone", "arms", "audits", "cluster", "presets"}
@@ -36,7 +36,7 @@ def raw_setting(key: str) -> Any:
     return value
 
 
-def setting(key: str, kind: type[Parsed]) -> Parsed:
+def setting[Parsed](key: str, kind: type[Parsed]) -> Parsed:
     return parsed(raw_setting(key), kind, "Bad settings in params.yaml", key)
 
 
@@ -49,7 +49,7 @@ def raw_section(name: str) -> Any:
     return raw_setting(f"presets.{raw_setting('preset')}").get(name)
 
 
-def optional_section(name: str, kind: type[Parsed]) -> Parsed | None:
+def optional_section[Parsed](name: str, kind: type[Parsed]) -> Parsed | None:
     return None if raw_section(name) is None else setting(in_preset(name), kind)
 
 

@@ -30,9 +30,12 @@ def reached_files(start):
     return set(files)
 
 
+def files_used(*folders):
+    return reached_files(file for folder in folders for file in (ROOT / folder).rglob("*.py"))
+
+
 def packages_used(*folders):
-    files = reached_files(file for folder in folders for file in (ROOT / folder).rglob("*.py"))
-    return {name.split(".")[0] for file in files for name in imports(file)}
+    return {name.split(".")[0] for file in files_used(*folders) for name in imports(file)}
 
 
 def test_imports_point_from_flows_to_tasks_to_the_library():
@@ -41,7 +44,10 @@ def test_imports_point_from_flows_to_tasks_to_the_library():
 
 
 def test_models_and_training_need_only_what_a_bare_gpu_host_has():
-    used = packages_used("fairage/models", "fairage/training", "fairage/pretrain", "fairage/train")
+    folders = "fairage/models", "fairage/training", "fairage/pretrain", "fairage/train"
+    for file in files_used(*folders):
+        ast.parse(file.read_bytes(), file, feature_version=(3, 12))
+    used = packages_used(*folders)
     with_timm = {"huggingface_hub", "tqdm"}
     allowed = {"fairage", "torch", "numpy", "pandas", "pyarrow", "PIL", "safetensors", *with_timm}
     only_when_asked_for = {"deepface"}  # as a teacher; it is imported inside a function

@@ -70,7 +70,7 @@ def test_an_unusable_source_stops_with_the_cause(tmp_path):
         read(tmp_path / "me.png")
 
 
-@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar", "zstdtar"])
 def test_an_archive_gives_the_same_store_as_its_folder_unless_it_is_cut(tmp_path, kind):
     write_blobs(tmp_path / "faces", range(20))
     archive = tmp_path / shutil.make_archive(str(tmp_path / "all"), kind, tmp_path, "faces")
@@ -84,6 +84,15 @@ def test_an_archive_gives_the_same_store_as_its_folder_unless_it_is_cut(tmp_path
     archive.write_bytes(archive.read_bytes()[: 20 * 512])
     with pytest.raises(FairageError, match="not a whole"):
         read(archive)
+
+
+def test_a_damaged_zstd_entry_is_set_aside(tmp_path):
+    with zipfile.ZipFile(tmp_path / "faces.zip", "w", zipfile.ZIP_ZSTANDARD) as archive:
+        for seed in range(2):
+            archive.writestr(f"20_0_0_{seed}.png", encoded(blob(seed)))
+    content, frame_start = (tmp_path / "faces.zip").read_bytes(), bytes.fromhex("28b52ffd")
+    (tmp_path / "faces.zip").write_bytes(content.replace(frame_start, bytes(4), 1))
+    assert "cannot be read" in reasons_of(read(tmp_path / "faces.zip"))["20_0_0_0.png"]
 
 
 def test_archive_entries_that_point_outside_are_refused(tmp_path):

@@ -86,7 +86,7 @@ def _largest_face(path: Path) -> tuple[str, int, Pixels | None]:
     try:
         file = read_image(path)
         image = decoded(file.content, file.header, PHOTO_SIDE)
-    except (ValueError, cv2.error):
+    except ValueError, cv2.error:
         return UNREADABLE, 0, None
     if (image[::4, ::4].max(axis=2) < BLACK_BELOW).mean() >= BLACK_SHARE:
         return BLOCKED, 0, None

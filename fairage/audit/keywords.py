@@ -102,7 +102,7 @@ def _read(file: Path, required: list[str]) -> pd.DataFrame:
         {
             "keyword": written["keyword"].map(keyword_of),
             "attribute": attributes,
-            "stereotype": list(map(value_of, attributes, written["stereotype"])),
+            "stereotype": list(map(value_of, attributes, written["stereotype"], strict=True)),
             "control": [is_yes(text, file, "control") for text in written["control"]],
             "base_rate": [_share(text, file) for text in written["base_rate"]],
         }

@@ -49,7 +49,7 @@ def add_source_options(add: Callable[..., Any]) -> None:
     add_table_options(add, "file=Foto")
 
 
-def reading_of(options: argparse.Namespace, *further: str) -> "IngestSettings":
+def reading_of(options: argparse.Namespace, *further: str) -> IngestSettings:
     """From `add_source_options`, and any further options of the same class."""
     from fairage.core.parsing import parsed
     from fairage.data.settings import IngestSettings

@@ -1,15 +1,11 @@
 """From plain values to a settings class, with errors that name the key."""
 
-from typing import TypeVar
-
 from pydantic import TypeAdapter, ValidationError
 
 from fairage.core.errors import FairageError
 
-Parsed = TypeVar("Parsed")
 
-
-def parsed(values: object, kind: type[Parsed], complaint: str, key: str = "") -> Parsed:
+def parsed[Parsed](values: object, kind: type[Parsed], complaint: str, key: str = "") -> Parsed:
     """`key` is where the values came from. Any error starts with `complaint`."""
     try:
         return TypeAdapter(kind).validate_python(values)

@@ -1,10 +1,9 @@
 """Worker processes, one to a core."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
-from typing import NamedTuple, TypeVar
+from concurrent.futures import Executor
+from typing import NamedTuple
 
 from loky import ProcessPoolExecutor, cpu_count
 
@@ -16,22 +15,16 @@ _ONE_CORE_EACH = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TQDM_DISABLE"), "1"
 )
 
-Given = TypeVar("Given")
-Result = TypeVar("Result")
-
 
 class Workers(NamedTuple):
     pool: Executor
     size: int
 
-    def map(self, job: Callable[[Given], Result], inputs: Iterable[Given]) -> Iterator[Result]:
-        """In order. Unlike the pool's own, it takes the inputs only as they are needed."""
-        running: deque[Future[Result]] = deque()
-        for given in inputs:
-            running.append(self.pool.submit(job, given))
-            if len(running) > 2 * self.size:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+    def map[Given, Result](
+        self, job: Callable[[Given], Result], inputs: Iterable[Given]
+    ) -> Iterator[Result]:
+        """In order. Unlike loky's and Dask's own, it takes the inputs only as they are needed."""
+        return Executor.map(self.pool, job, inputs, buffersize=2 * self.size)
 
 
 def worker_count() -> int:

@@ -25,15 +25,15 @@ class Band(NamedTuple):
         open_ended = self.oldest == OLDEST_PLAUSIBLE_AGE
         return f"{self.youngest}+" if open_ended else f"{self.youngest}-{self.oldest}"
 
-    def holds(self, other: "Band") -> bool:
+    def holds(self, other: Band) -> bool:
         return self.youngest <= other.youngest and other.oldest <= self.oldest
 
-    def meets(self, other: "Band") -> bool:
+    def meets(self, other: Band) -> bool:
         return self.youngest <= other.oldest and other.youngest <= self.oldest
 
 
 _ENDS = (*(start - 1 for start in AGE_BAND_STARTS[1:]), OLDEST_PLAUSIBLE_AGE)
-STANDARD_BANDS = tuple(map(Band, AGE_BAND_STARTS, _ENDS))
+STANDARD_BANDS = tuple(map(Band, AGE_BAND_STARTS, _ENDS, strict=True))
 
 
 def parse_age(text: str) -> Band:

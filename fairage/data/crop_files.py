@@ -47,7 +47,7 @@ Result = tuple[str, Reading, bytes]  # the file's hash, and the face's raw pixel
 
 
 @functools.cache
-def face_aligner() -> "FaceAligner":
+def face_aligner() -> FaceAligner:
     from fairage.data.align import FaceAligner  # loads torch, which a known crop does without
 
     return FaceAligner()

@@ -37,7 +37,7 @@ class Cropper:
         self.workers = cluster or Workers(self.pool, worker_count())
         self.running: deque[Future[list[Result]]] = deque()
 
-    def __enter__(self) -> "Cropper":
+    def __enter__(self) -> Cropper:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:

@@ -6,13 +6,10 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 from fairage.data.files import IMAGE_SUFFIXES
 from fairage.data.settings import Column
 from fairage.data.tables import plain
-
-Role = TypeVar("Role", bound=str)
 
 # The usual headers, as `plain` leaves them. Of two that a table has, the earlier here is used.
 HEADERS: dict[Column, tuple[str, ...]] = {
@@ -36,7 +33,7 @@ def label_columns(header: Sequence[str], own_names: Mapping[Column, str]) -> dic
     return header_places(header, HEADERS, own_names)
 
 
-def header_places(
+def header_places[Role: str](
     header: Sequence[str], headers: Mapping[Role, Sequence[str]], own_names: Mapping[Role, str]
 ) -> dict[str, int]:
     cells = [_header_words(cell) for cell in header]

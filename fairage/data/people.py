@@ -24,7 +24,7 @@ _BLOCK_CELLS = 1 << 24
 
 
 def person_groups(
-    manifest: pd.DataFrame, copies: Groups, cache: FaceCache, recogniser: "Recogniser | None"
+    manifest: pd.DataFrame, copies: Groups, cache: FaceCache, recogniser: Recogniser | None
 ) -> Groups:
     """`copies`, joined by `given_person` and, for faces without one, by the recogniser."""
     given = manifest["given_person"]
@@ -63,7 +63,7 @@ def _distances(
 
 
 def _embeddings(
-    hashes: pd.Series, cache: FaceCache, recogniser: "Recogniser"
+    hashes: pd.Series, cache: FaceCache, recogniser: Recogniser
 ) -> npt.NDArray[np.float32]:
     """Only faces that an earlier run did not see go through the network."""
     known: dict[str, bytes] = {}

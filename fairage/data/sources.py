@@ -10,6 +10,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression.zstd import ZstdError
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
@@ -30,7 +31,7 @@ from fairage.data.s3 import Bucket
 MAX_FILES = 5_000_000
 # Photographs hardly compress. An archive may unpack to the larger of these two.
 MAX_UNPACK_RATIO, ALWAYS_ALLOWED_BYTES = 100, 1_000_000_000
-_DAMAGED = (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, ZstdError)
 _READ_BUFFER_BYTES = 1 << 20
 
 
@@ -53,7 +54,7 @@ def _single_file(source: str, path: Path) -> Iterator[SourceFile]:
         return
     try:
         yield from (_zip_files if zipfile.is_zipfile(path) else _tar_files)(path)
-    except _DAMAGED as error:
+    except (*_UNREADABLE, EOFError, tarfile.TarError) as error:
         raise FairageError(
             f"{source} is not a whole zip or tar archive, nor a folder or a table: {error}"
         ) from error
@@ -81,7 +82,7 @@ def _opened(name: str, size_bytes: int, opener: Callable[[], IO[bytes]]) -> Iter
             with opener() as file:
                 yield SourceFile(name, file.read())
     # RuntimeError is how zipfile reports an encrypted entry.
-    except (OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError) as error:
+    except (*_UNREADABLE, RuntimeError) as error:
         if getattr(error, "errno", None) == errno.ENOSPC:  # no fault of this file
             raise
         yield SourceFile(

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Callable, Mapping
 from itertools import count, groupby, takewhile
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,14 +20,12 @@ from fairage.models.generator import Generator, GeneratorShape
 from fairage.models.loss_networks import ArcFace, Dex, Lpips
 from fairage.models.old_checkpoints import read_old_checkpoint
 from fairage.models.sam import Sam
-from fairage.models.weights import Model, frozen
+from fairage.models.weights import frozen
 
 State = Mapping[str, Tensor]
-Loaded = TypeVar("Loaded")
-Files = ParamSpec("Files")
 
 
-def _explained(load: Callable[Files, Loaded]) -> Callable[Files, Loaded]:
+def _explained[**Files, Loaded](load: Callable[Files, Loaded]) -> Callable[Files, Loaded]:
     @functools.wraps(load)
     def explained(*files: Files.args, **named: Files.kwargs) -> Loaded:
         try:
@@ -148,7 +146,7 @@ def _generator(state: State, latent_avg: Tensor) -> Generator:
     return _filled(lambda: Generator(shape), {**state, "latent_avg": average})
 
 
-def _filled(build: Callable[[], Model], state: State) -> Model:
+def _filled[Model: nn.Module](build: Callable[[], Model], state: State) -> Model:
     with torch.device("meta"):  # half a billion random numbers would be thrown away
         model = build()
     layers = (

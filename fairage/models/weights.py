@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +11,6 @@ from torch import Tensor, nn
 from fairage.core.device import best_device, working_type
 from fairage.core.errors import FairageError
 from fairage.core.tensors import read_tensors, write_tensors
-
-Model = TypeVar("Model", bound=nn.Module)
 
 LEAST_PACKED = 20_000  # values; smaller layers save little, and suffer more
 _STEP = ".step"
@@ -36,7 +34,7 @@ def in_eight_bits(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return packed
 
 
-def load_model(path: Path, kind: type[Model]) -> Model:
+def load_model[Model: nn.Module](path: Path, kind: type[Model]) -> Model:
     """The model, frozen, in evaluation mode and on the device."""
     state, about = read_tensors(path)
     if about.get("kind") != kind.__name__:
@@ -49,11 +47,11 @@ def load_model(path: Path, kind: type[Model]) -> Model:
     return frozen(model)
 
 
-def frozen(model: Model) -> Model:
+def frozen[Model: nn.Module](model: Model) -> Model:
     return channels_last(model).to(best_device()).eval().requires_grad_(False)
 
 
-def cast_once(model: Model) -> Model:
+def cast_once[Model: nn.Module](model: Model) -> Model:
     """Round a frozen model's convolutions as `mixed_precision` would, but not at every call.
 
     Its answers under `mixed_precision` stay the same, and it can run nowhere else. So it
@@ -65,7 +63,7 @@ def cast_once(model: Model) -> Model:
     return model
 
 
-def channels_last(model: Model) -> Model:
+def channels_last[Model: nn.Module](model: Model) -> Model:
     """Lay the convolutions out as the images are, which saves a reordering at each call."""
     for layer in model.modules():
         if isinstance(layer, nn.Conv2d):

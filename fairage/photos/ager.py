@@ -40,7 +40,7 @@ class Ager:
         self.age_reader = shipped_model("selector", Classifier)  # the quickest to load
         self.styles = {model.name: self._style(model) for model in self.models}
 
-    def open(self, source: PhotoSource) -> "Portrait":
+    def open(self, source: PhotoSource) -> Portrait:
         """Find the faces to age. Raises FairageError, naming the photo, if there is none."""
         photo = read_photo(source)
         if self.settings.aligned:
@@ -62,7 +62,7 @@ class Ager:
             return found
         raise FairageError(f"{photo.name}: no face was found. It must look toward the camera")
 
-    def _aligned(self, photo: Photo) -> "Portrait":
+    def _aligned(self, photo: Photo) -> Portrait:
         if not is_square(*photo.pixels.shape[:2]):
             raise FairageError(f"{photo.name}: it is not square, so it is not the model's crop")
         side = max(*(model.sam.decoder.shape.size for model in self.models), len(photo.pixels))

@@ -89,7 +89,7 @@ def _claimed(out: Path, portrait: Portrait) -> Path:
 def _is_free(folder: Path, digest: str) -> bool:
     try:
         return bool(json.loads((folder / ABOUT).read_bytes())["source_sha256"] == digest)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return not folder.exists()
 
 

@@ -54,7 +54,7 @@ def true_shares(seen: Floats, confusion: Floats, *, iterations: int) -> Floats:
     for _ in range(iterations):
         expected = np.einsum("...kg,...kgo->...o", joint, confusion).clip(min=1e-12)
         joint = joint * np.einsum("...kgo,...o->...kg", confusion, seen / expected)
-    return joint.sum(axis=-2)
+    return np.asarray(joint.sum(axis=-2))
 
 
 def with_corrected_shares(

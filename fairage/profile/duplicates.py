@@ -21,7 +21,7 @@ def copies_table(manifest: pd.DataFrame) -> pd.DataFrame:
 def _disagree(copies: pd.DataFrame, by: str) -> pd.Series:
     """Whether a file's group has given labels that cannot all be true. 25 agrees with 20-29."""
 
-    def given(column: str, attribute: str) -> "pd.api.typing.SeriesGroupBy":
+    def given(column: str, attribute: str) -> pd.api.typing.SeriesGroupBy:
         known = (copies[attribute] != UNKNOWN) & ~is_guessed(copies, attribute)
         return copies[column].where(known).groupby(copies[by])
 
