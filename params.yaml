@@ -31,7 +31,7 @@ arms:
     overshoot: 0.08
     # A firm race loss makes aging less the easy way out, so the aging terms are raised with it.
     weights: {aging: 45, aging_absolute: 5, aging_classes: 0.1, pixel: 0.25, pixel_crop: 1,
-              perceptual: 0.15, perceptual_crop: 0.9, w_norm: 0.001, tone: 10, brow: 2,
+              perceptual: 0.15, perceptual_crop: 0.9, w_norm: 0.001, tone: 10, brow: 20,
               realism: 0.08}
 
 # A section per stage. docs/settings.md describes each key.
