@@ -63,9 +63,15 @@ def test_the_face_ages_in_place_with_no_seam_and_the_rest_is_untouched(ager, pho
     assert max(edge.max() for edge in rim) <= 3
 
 
-def test_no_mark_is_painted_above_the_nose(ager):
+def test_fair_draws_no_mark_above_the_nose():
+    women = np.stack([face for face, gender in adults(3, 30) if gender == "female"])
+    gap = abs(age_faces(aging_model("fair").sam, women, [80])[:, 0].astype(int) - women)
+    assert gap[:, 4:14, 28:36].max() <= 8 < gap.mean()
+
+
+def test_blending_passes_on_no_models_mark_above_the_nose():
     woman = next(face for face, gender in adults(3, 10) if gender == "female")
-    photo = scene((woman, 280, 100, 140))
+    photo, ager = scene((woman, 280, 100, 140)), api.Ager(api.AgeSettings(models=("baseline",)))
     gap = abs(np.asarray(ager.open(photo).still(80), int) - np.asarray(photo))
     assert gap[112:130, 345:356].max() <= 3 < gap[PLACE].mean()
 

@@ -14,7 +14,7 @@ Depths = npt.NDArray[np.float32]
 VIEW, VIEW_SIDE = 1.5, 96
 SURELY_FACE = ((-0.45, -0.55), (0.45, -0.55), (0.45, -0.1), (0.3, 0.6), (-0.3, 0.6), (-0.45, -0.1))
 FOREHEAD = ((-0.45, -0.95), (0.45, -0.95))  # GrabCut often gives it to the skin above the crop
-# Above the nose, models paint a bindi on women whom they take for Indian. So nothing changes there.
+# Above the nose nothing changes: without the brow loss, a model can paint a bindi there.
 SPARED_AT, SPARED_RADII = -0.72, (0.1, 0.22)
 JAW_NARROWING = 0.2
 GRABCUT_ROUNDS = 2
