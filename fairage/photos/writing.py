@@ -69,8 +69,8 @@ def _save_mp4(path: Path, pictures: Iterable[Image.Image]) -> None:
         # Threads would change the bytes, and so would the macroblock tree: it reads stale memory.
         options = {"crf": "18", "preset": "veryfast", "threads": "1", "x264-params": "mbtree=0"}
         stream = video.add_stream("libx264", FRAMES_A_SECOND, options)
-        stream.width, stream.height = first.size
-        stream.pix_fmt = "yuv420p"
+        stream.cctx.width, stream.cctx.height = first.size
+        stream.cctx.pix_fmt = "yuv420p"
         for picture in chain([first], pictures):
             video.mux(stream.encode(av.VideoFrame.from_image(picture)))
         video.mux(stream.encode())
