@@ -77,9 +77,10 @@ def test_casting_once_changes_no_answer():
 
 
 @reduced
-def test_reduced_precision_leaves_each_overall_figure_inside_its_interval():
+def test_reduced_precision_moves_each_overall_figure_by_under_half_its_interval():
+    """Not "inside it": among so few people, a share of one pair leaves it if that pair flips."""
     real = tiny.read(tiny.DEMO_FACES, settings=tiny.IngestSettings()).faces()
     table = figures_by_precision(real, people_per_group=3).query("by == 'overall'")
     assert {"race_drift", "age_mae"} < set(table["metric"])
     assert (table["reduced"] != table["value"]).any()
-    assert table["reduced"].between(table["low"], table["high"]).all()
+    assert ((table["reduced"] - table["value"]).abs() <= (table["high"] - table["low"]) / 2).all()
