@@ -12,10 +12,12 @@ from fairage.core.device import best_device, mixed_precision, to_images
 from fairage.core.errors import FairageError
 from fairage.core.labels import AGE_BANDS, RACES, age_band
 from fairage.data.faces import Faces
+from fairage.models.encoder import Encoder
+from fairage.models.weights import load_model, save_model
 from fairage.pretrain.classifier import ClassifierRecipe, adapt_classifier, training_share
 from fairage.train.losses import Seen, sam_losses
 from fairage.train.preservation import MINOR_RIVAL, Form, preservation_loss
-from fairage.train.recipe import SamRecipe
+from fairage.train.recipe import SamRecipe, train_arm
 from fairage.train.settings import ArmSettings
 from fairage.train.teachers import Opinion
 from fairage.training import loop
@@ -155,6 +157,17 @@ def test_the_guide_and_the_blender_reach_the_output(faces, tmp_path):
     assert aged.blend.flow.abs().max() > 0 and aged.blend.detail.std() > 0
     misread = face._replace(reading=face.reading.roll(1, dims=1))
     assert not torch.allclose(sam.aged_codes(misread, ages), aged.codes)
+
+
+def test_a_saved_arm_asked_for_more_than_it_learnt_gives_its_oldest_face(faces, parts, tmp_path):
+    settings = replace(tiny.TRAIN, oldest_target=90)
+    arm = replace(ARM, carry_detail=True, learn_blend=True)
+    sam, _ = train_arm(faces, parts, settings, arm, tmp_path / "checkpoint")
+    save_model(tmp_path / "arm", sam.encoder)
+    sam.encoder = load_model(tmp_path / "arm", Encoder)
+    face = sam.invert(to_images(faces.pixels[:1], best_device()))
+    at = {age: sam(face, face.images.new_tensor([age]))[0] for age in (89, 90, 100)}
+    assert torch.equal(at[100], at[90]) and not torch.equal(at[89], at[90])
 
 
 def test_ranger_against_its_definition():

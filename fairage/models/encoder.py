@@ -49,6 +49,7 @@ class EncoderShape(Settings):
     reads_age: bool = False
     blends: bool = False  # whether an age encoder has a `Blender`, which learns with it
     guide_width: int = 0  # of the `Guide` that an age encoder listens to, if any
+    oldest_target: int = MAX_AGE  # that an age encoder was trained for
 
 
 OFFICIAL = EncoderShape(

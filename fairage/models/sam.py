@@ -113,7 +113,7 @@ class Sam(nn.Module):
         return aged.images, aged.codes
 
     def aged_codes(self, face: Inversion, age_years: Tensor, style: Style | None = None) -> Tensor:
-        codes = face.codes + self.encoder(face.images, age_years, face.reading)
+        codes = face.codes + self.encoder(face.images, self._learnt(age_years), face.reading)
         return codes if style is None else style.mixed_into(codes)
 
     def draw(self, face: Inversion, codes: Tensor, age_years: Tensor) -> Aged:
@@ -124,11 +124,15 @@ class Sam(nn.Module):
         if self.encoder.blender is None:
             source, redrawn, blend = face.images, face.redrawn, fixed_blend(aged, face.redrawn)
         else:
-            blend = self.encoder.blender(face.images, face.redrawn, aged, age_years)
+            blend = self.encoder.blender(face.images, face.redrawn, aged, self._learnt(age_years))
             both = moved(torch.cat([face.images, face.redrawn], dim=1), blend.flow)
             source, redrawn = both.chunk(2, dim=1)
         images = aged.lerp(redrawn, blend.hold) + blend.detail * (source - redrawn)
         return Aged(images, codes, drawn, blend)
+
+    def _learnt(self, age_years: Tensor) -> Tensor:
+        """Asked for more than it was trained for, an encoder makes a face younger again."""
+        return age_years.clamp(max=self.encoder.shape.oldest_target)
 
 
 def _pooled(drawn: Tensor, like: Tensor) -> Tensor:

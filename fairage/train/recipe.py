@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from fairage.core.labels import GENDERS
+from fairage.core.labels import GENDERS, MAX_AGE
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
@@ -59,18 +59,26 @@ def train_arm(
     return recipe.sam.eval(), curves
 
 
-def new_age_encoder(parts: FrozenParts, blends: bool = False, guide_width: int = 0) -> Encoder:
+def new_age_encoder(
+    parts: FrozenParts, blends: bool = False, guide_width: int = 0, oldest_target: int = MAX_AGE
+) -> Encoder:
     """One with the small head starts from the inversion encoder, blind to the age plane.
 
     One with the official head starts as SAM's does: a trunk from ArcFace, and the rest at random.
     """
+    like = (parts.start or parts.encoder).shape
+    encoder = Encoder(
+        replace(
+            like,
+            reads_age=True,
+            blends=blends,
+            guide_width=guide_width,
+            oldest_target=oldest_target,
+        )
+    )
     if parts.start is not None:
-        encoder = Encoder(replace(parts.start.shape, blends=blends, guide_width=guide_width))
         encoder.load_state_dict(parts.start.state_dict(), strict=False)  # one may lack a part
         return channels_last(encoder)
-    encoder = Encoder(
-        replace(parts.encoder.shape, reads_age=True, blends=blends, guide_width=guide_width)
-    )
     inherited = parts.encoder.state_dict()
     stem = "input_layer.0.weight"
     age_plane = torch.zeros_like(inherited[stem][:, :1])
@@ -125,7 +133,7 @@ class SamRecipe(Recipe):
         self.weights, self.races, self.frame = settings.weights_of(arm), faces.races, faces.frame
         self.keeps_its_rate = settings.optimiser == "ranger"
         self.encoder = new_age_encoder(
-            parts, arm.learn_blend, self.guide.width if self.guide else 0
+            parts, arm.learn_blend, self.guide.width if self.guide else 0, settings.oldest_target
         )
         # The small encoder keeps the batch statistics that it inherits. SAM's must learn its own.
         self.encoder.train(self.encoder.shape.trunk.head == "pyramid")
