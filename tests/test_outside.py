@@ -14,6 +14,7 @@ from fairage import api
 from fairage.cli import main
 from fairage.core.storage import read_table
 from fairage.fairness.table import rows_where
+from fairage.outside import pair_crops
 from fairage.outside.pair_table import read_pairs
 from tests import stand_ins, tiny
 from tests.photos import adults, scene
@@ -57,6 +58,14 @@ def evaluated(table, folder, out, **options):
     table.to_csv(folder / f"{out.name}.csv", index=False)
     settings = api.PairsSettings(**NO_IDENTITY | options)
     return api.evaluate(folder / f"{out.name}.csv", out=out, settings=settings)
+
+
+def test_workers_cut_the_same_crops_as_one_process(result, table, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(pair_crops, "POOL_FROM_IMAGES", 0)
+    monkeypatch.setattr(pair_crops, "_SOURCES_A_JOB", 5)
+    evaluated(table, folder, tmp_path)
+    pooled, plain = (read_table(out / "faces.parquet") for out in (tmp_path, folder / "out"))
+    pd.testing.assert_frame_equal(pooled, plain)
 
 
 def test_it_finds_the_planted_drift_and_counts_the_failures(result, folder):

@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import batched, chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from fairage.core.pixels import Pixels
-from fairage.core.workers import cpu_pool, worker_count
+from fairage.core.workers import Workers, cpu_pool, worker_count
 from fairage.data.copies import THUMBNAIL_SIDE, thumbnails
 from fairage.data.crop_files import (
     FULL_SAMPLE,
@@ -74,12 +75,13 @@ def _results(jobs: Sequence[Job], images: int) -> Iterator[list[Cropped]]:
     if images < POOL_FROM_IMAGES:
         yield from map(_crop_group, jobs)
         return
-    at_once = 8 * _SOURCES_A_JOB * worker_count()
     with cpu_pool() as pool:
-        for start in range(0, len(jobs), at_once):
-            yield from pool.map(
-                _crop_group, jobs[start : start + at_once], chunksize=_SOURCES_A_JOB
-            )
+        batches = batched(jobs, _SOURCES_A_JOB, strict=False)
+        yield from chain.from_iterable(Workers(pool, worker_count()).map(_crop_groups, batches))
+
+
+def _crop_groups(jobs: Sequence[Job]) -> list[list[Cropped]]:
+    return [*map(_crop_group, jobs)]
 
 
 def _shared_crops(paths: pd.Series) -> dict[tuple[int, int], str]:
