@@ -145,10 +145,11 @@ def test_group_figures_agree_with_fairlearn_and_agreement_with_scikit_learn():
         {
             "race": random.choice(["white", "black", "asian"], count),
             "gender": random.choice(["male", "female"], count),
+            "target_age": random.choice([60, 70], count),
         }
     ).assign(
         source=range(count), person=np.arange(count).astype(str), age=30, age_band="30-39",
-        face_found=True, seen_in_training=False, skin_tone=0.0, target_age=60,
+        face_found=True, seen_in_training=False, skin_tone=0.0,
         source_face_found=True, source_seen_in_training=False, source_skin_tone=0.0,
     )  # fmt: skip
     first, second = (
@@ -169,7 +170,7 @@ def test_group_figures_agree_with_fairlearn_and_agreement_with_scikit_learn():
         "age_mae": (mean_absolute_error, first["target_age"], first["judged_age"]),
     }
     for metric, (function, truth, verdicts) in cases.items():
-        for by in (["race"], ["race", "gender"]):
+        for by in (["race"], ["race", "gender"], ["race", "target_age"]):
             theirs = MetricFrame(
                 metrics=function, y_true=truth, y_pred=verdicts, sensitive_features=first[by]
             )
@@ -180,6 +181,8 @@ def test_group_figures_agree_with_fairlearn_and_agreement_with_scikit_learn():
             expected = [theirs.group_max(), theirs.difference(), theirs.ratio()]
             assert apart["value"].tolist() == pytest.approx(expected)
             assert (apart["low"] < apart["high"]).all()
+    race, age = theirs.by_group.idxmax()
+    assert set(apart["group"]) == {f"{race}, to {age}"}
     kappa = rows_where(results.agreement, attribute="race")["kappa"].item()
     assert kappa == pytest.approx(cohen_kappa_score(first["judged_race"], second["judged_race"]))
 

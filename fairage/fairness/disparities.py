@@ -8,11 +8,12 @@ import pandas as pd
 
 from fairage.fairness.intervals import PersonBootstrap, interval_of
 from fairage.fairness.metrics import PAIR_METRICS, pair_values
-from fairage.fairness.table import group_means
+from fairage.fairness.table import group_means, with_target_groups
+from fairage.fairness.wording import group_name
 
 # For all of these, more is worse.
 COMPARED = ("drift_to_white", "race_drift", "race_drift_bound", "gender_drift", "age_mae")
-GROUPINGS = (["race"], ["gender"], ["race", "gender"])
+GROUPINGS = (["race"], ["gender"], ["race", "gender"], ["race", "target_age"])
 COLUMNS = ["metric", "by", "measure", "group", "n", "value", "low", "high"]
 
 
@@ -24,6 +25,7 @@ def disparities(
     The gap is the worst less the best, and the ratio the best over the worst, as in Fairlearn.
     """
     values, rows = pair_values(pairs), []
+    pairs, levels = with_target_groups(pairs, levels)
     for metric in (metric for metric in PAIR_METRICS if metric.key in COMPARED):
         for by in GROUPINGS:
             groups, draws = group_means(pairs, values[metric.key], metric, by, levels, bootstrap)
@@ -39,5 +41,7 @@ def disparities(
             about = metric.key, " x ".join(by)
             for name, found in measures.items():
                 low, high = interval_of(found[None, 1:], found[:1])
-                rows.append((*about, name, ", ".join(worst[by]), worst["n"], found[0], *low, *high))
+                rows.append(
+                    (*about, name, group_name(worst[by]), worst["n"], found[0], *low, *high)
+                )
     return pd.DataFrame(rows, columns=COLUMNS)

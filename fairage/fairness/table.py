@@ -75,6 +75,13 @@ def pair_key(pairs: pd.DataFrame) -> list[str]:
     return list(pairs.columns.intersection(["source", "target_age", "seed"]))
 
 
+def with_target_groups(
+    pairs: pd.DataFrame, levels: Mapping[str, Sequence[Any]]
+) -> tuple[pd.DataFrame, Mapping[str, Sequence[Any]]]:
+    groups = target_groups(pairs["target_age"])
+    return pairs.assign(target_age=groups), {**levels, "target_age": np.unique(groups).tolist()}
+
+
 def _summary(
     faces: pd.DataFrame,
     values: pd.DataFrame,
@@ -85,10 +92,8 @@ def _summary(
     signed: bool = False,
 ) -> pd.DataFrame:
     faces = faces.filter(["person", *GROUP_COLUMNS]).reset_index(drop=True)
-    levels = dict(levels)
     if "target_age" in faces:
-        faces["target_age"] = target_groups(faces["target_age"])
-        levels["target_age"] = sorted(faces["target_age"].unique())
+        faces, levels = with_target_groups(faces, levels)
     parts = []
     for by in groupings:
         every_group = list(product(*(levels[key] for key in by)))

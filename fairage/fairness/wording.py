@@ -30,6 +30,10 @@ def interval(row: Any, unit: str) -> str:
     return f"{number(row['low'], unit, signed)} to {number(row['high'], unit, signed)}"
 
 
+def group_name(levels: pd.Series) -> str:
+    return ", ".join(f"to {v}" if k == "target_age" else str(v) for k, v in levels.items()) or "all"
+
+
 def findings(table: pd.DataFrame) -> list[str]:
     """Three sentences from one judge's rows. Drift never comes without age error."""
     overall = rows_where(table, by=OVERALL).set_index(["kind", "arm", "metric"], drop=False)

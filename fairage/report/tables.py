@@ -6,7 +6,7 @@ import pandas as pd
 
 from fairage.fairness.metrics import JUDGE_METRICS, PAIR_METRICS, Metric
 from fairage.fairness.table import GROUP_COLUMNS, OVERALL, baseline_of, rows_where
-from fairage.fairness.wording import amount, interval
+from fairage.fairness.wording import amount, group_name, interval
 from fairage.page.grid import Cell, Grid
 
 
@@ -14,11 +14,6 @@ def _cell(row: pd.Series, metric: Metric) -> Cell:
     if row["n"] == 0:
         return Cell("undefined", "n = 0")
     return Cell(amount(row, metric.unit), f"{interval(row, metric.unit)} · n = {row['n']:,}")
-
-
-def _group_name(row: pd.Series) -> str:
-    parts = row[GROUP_COLUMNS].dropna()
-    return ", ".join(f"to {v}" if k == "target_age" else str(v) for k, v in parts.items()) or "all"
 
 
 def _arm_columns(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -67,7 +62,8 @@ def disparity_grid(apart: pd.DataFrame) -> Grid:
             unit = "number" if row["measure"] == "ratio" else metrics[key].unit
             cells[row["measure"]] = Cell(amount(row, unit), interval(row, unit))
         worst = Cell(found["group"].iloc[0], f"n = {found['n'].iloc[0]:,}")
-        rows.append((f"{arm}: {metrics[key].title}, by {by}", [worst, *cells.values()]))
+        title = f"{arm}: {metrics[key].title}, by {by}".replace("target_age", "target age")
+        rows.append((title, [worst, *cells.values()]))
     columns = ["Worst group", "Its figure", "Gap to the best", "Best over worst"]
     return Grid("Worst group, gap and ratio", columns, rows)
 
@@ -103,5 +99,5 @@ def _grid(title: str, columns: dict[str, tuple[pd.DataFrame, Metric]]) -> Grid:
     """Every column lists the same groups in the same order."""
     cells = [[_cell(row, m) for _, row in rows.iterrows()] for rows, m in columns.values()]
     groups, _ = next(iter(columns.values()))
-    names = [_group_name(row) for _, row in groups.iterrows()]
+    names = [group_name(row[GROUP_COLUMNS].dropna()) for _, row in groups.iterrows()]
     return Grid(title, list(columns), list(zip(names, zip(*cells, strict=True), strict=True)))
