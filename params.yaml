@@ -249,7 +249,7 @@ presets:
         fair: *fair
         fair_no_race_loss: {<<: *fair, race_weight: 0}
         fine_tuned: *race_loss
-        race_and_gender: {<<: *race_loss, race_weight: 0.016, preserve: {gender: 0.02}}
+        race_and_gender: {<<: *race_loss, preserve: {gender: 0.02}}
       fine_tune: {fine_tuned: baseline}
       sweep:
         published: [0.1, 1, 15]
