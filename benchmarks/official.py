@@ -1,6 +1,7 @@
 """Time the official SAM architecture, with random weights: python -m benchmarks.official.
 
 The naive baseline runs the same networks in float32, with a whole pass for each age.
+Without bfloat16 instructions, the row `reduced precision` is in float32 too.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.timing import Job, seconds, side_by_side
-from fairage.core.device import best_device, to_pixels
+from fairage.core.device import best_device, to_pixels, working_type
 from fairage.lifespan.aging import lifespan
 from fairage.models import encoder, generator
 from fairage.models.sam import Sam
@@ -74,11 +75,11 @@ def video_jobs(decades: int) -> dict[str, Job]:
 
 
 def share_of_peak(job: Job, took_seconds: float) -> str:
-    """The job's rate of arithmetic, against that of a large bfloat16 matrix product."""
+    """The job's rate of arithmetic, against that of a large matrix product in the working type."""
     with FlopCounterMode(display=False) as counter:
         job()
     side = 8192 if best_device().type == "cuda" else 2048
-    matrix = torch.randn(side, side, device=best_device(), dtype=torch.bfloat16)
+    matrix = torch.randn(side, side, device=best_device(), dtype=working_type(best_device()))
     peak = 2 * side**3 / min(seconds(lambda: matrix @ matrix) for _ in range(10))
     rate = counter.get_total_flops() / took_seconds
     return f"{rate / 1e12:.3g} TFLOP/s, {rate / peak:.0%} of a matrix product's {peak / 1e12:.3g}"
