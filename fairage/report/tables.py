@@ -62,7 +62,7 @@ def disparity_grid(apart: pd.DataFrame) -> Grid:
             unit = "number" if row["measure"] == "ratio" else metrics[key].unit
             cells[row["measure"]] = Cell(amount(row, unit), interval(row, unit))
         worst = Cell(found["group"].iloc[0], f"n = {found['n'].iloc[0]:,}")
-        title = f"{arm}: {metrics[key].title}, by {by}".replace("target_age", "target age")
+        title = f"{arm}: {metrics[key].title}, by {by.replace('_', ' ')}"
         rows.append((title, [worst, *cells.values()]))
     columns = ["Worst group", "Its figure", "Gap to the best", "Best over worst"]
     return Grid("Worst group, gap and ratio", columns, rows)
