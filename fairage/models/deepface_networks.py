@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from fairage.core.deepface_models import deepface_model
 from fairage.core.device import best_device, constant
+from fairage.models.convolutions import conv3x3
 
 MODEL_NAMES = {"race": "Race", "gender": "Gender", "age": "Age", "expression": "Emotion"}
 # In the order of DeepFace's outputs. UTKFace's "other" is Hispanic, Latino and Middle Eastern.
@@ -45,7 +46,7 @@ class DeepFaceNetwork(nn.Module):
         x = _as_input(images).contiguous(memory_format=torch.channels_last)
         for block in self._blocks():
             for conv in block:
-                x = conv(x).relu_()
+                x = conv3x3(x, conv.weight, conv.bias).relu_()
             x = F.max_pool2d(x, 2)
         return x.flatten(1)
 
@@ -60,7 +61,7 @@ class DeepFaceNetwork(nn.Module):
         mine, theirs = (nn.ModuleList(chain(*n._blocks())).parameters() for n in (self, other))
         return all(map(torch.equal, mine, theirs))
 
-    def _blocks(self) -> list[list[nn.Module]]:
+    def _blocks(self) -> list[list[nn.Conv2d]]:
         return [
             [self.network.backbone.get_submodule(f"conv{block}_{n + 1}") for n in range(depth)]
             for block, depth in enumerate(VGG_DEPTHS, start=1)

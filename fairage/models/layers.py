@@ -9,6 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from fairage.models.convolutions import conv3x3, doubling_conv3x3
+
 SLOPE = 0.2
 GAIN = math.sqrt(2)
 
@@ -86,12 +88,12 @@ class ModulatedConv(nn.Module):
         energy = F.linear(style.square(), weight.square().sum((2, 3)))  # (batch, out)
         x = x.to(style.dtype) * style[:, :, None, None]
         if self.blur is None:
-            x = F.conv2d(x, weight, padding=weight.shape[-1] // 2)
+            x = conv3x3(x, weight)
         elif x.is_cuda:  # a GPU would rather do four times the products than one more pass
             blurred = self.blur.whole(weight.transpose(0, 1))
             x = F.conv_transpose2d(x, blurred, stride=2, padding=2)
         else:
-            x = self.blur(F.conv_transpose2d(x, weight.transpose(0, 1), stride=2))
+            x = self.blur(doubling_conv3x3(x, weight))
         return x, torch.rsqrt(energy + 1e-8)[:, :, None, None]
 
 

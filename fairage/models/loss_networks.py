@@ -10,6 +10,7 @@ from fairage.core.device import constant
 from fairage.core.labels import MAX_AGE
 from fairage.models import trunk
 from fairage.models.backbone import IMAGENET_MEAN, IMAGENET_SPREAD
+from fairage.models.convolutions import Conv3x3
 
 
 class ArcFace(nn.Module):
@@ -45,7 +46,7 @@ class Dex(nn.Module):
         inputs = 3
         for group, (width, depth) in enumerate(zip(widths, self.DEPTHS, strict=True), start=1):
             for layer in range(1, depth + 1):
-                self.add_module(f"conv{group}_{layer}", nn.Conv2d(inputs, width, 3, padding=1))
+                self.add_module(f"conv{group}_{layer}", Conv3x3(inputs, width))
                 inputs = width
         self.fc6 = nn.Linear(inputs * (self.SIDE >> len(widths)) ** 2, hidden)
         self.fc7 = nn.Linear(hidden, hidden)

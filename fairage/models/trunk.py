@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
+from fairage.models.convolutions import Conv3x3
+
 
 class SqueezeExcite(nn.Module):
     def __init__(self, channels: int) -> None:
@@ -27,9 +29,9 @@ class ResidualUnit(nn.Module):
             self.shortcut_layer.append(nn.BatchNorm2d(outputs))
         self.res_layer = nn.Sequential(
             nn.BatchNorm2d(inputs),
-            nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
+            Conv3x3(inputs, outputs, bias=False),
             nn.PReLU(outputs),
-            nn.Conv2d(outputs, outputs, 3, stride, padding=1, bias=False),
+            Conv3x3(outputs, outputs, stride, bias=False),
             nn.BatchNorm2d(outputs),
             SqueezeExcite(outputs),
         )
