@@ -11,6 +11,7 @@ SHAPES = [(1, 8, 8), (2, 7, 7), (3, 5, 10), (2, 1, 1)]  # whole tiles, and parts
 @pytest.fixture(autouse=True)
 def at_any_size_on_any_cpu(monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     for least in ("LEAST_WIDTH", "LEAST_PRODUCTS_A_TAP", "LEAST_DOUBLED_VALUES"):
         monkeypatch.setattr(convolutions, least, 0)
     torch.manual_seed(0)
@@ -44,8 +45,8 @@ def test_four_phases_give_the_transposed_convolution(count, height, width):
     )
 
 
-def test_a_stride_and_mixed_precision_are_left_to_pytorch():
+def test_a_stride_and_a_cpu_with_bfloat16_are_left_to_pytorch(monkeypatch):
     x, strided, plain = torch.randn(2, 4, 8, 8), Conv3x3(4, 4, stride=2), Conv3x3(4, 4)
     assert torch.equal(strided(x), F.conv2d(x, strided.weight, strided.bias, 2, 1))
-    with torch.autocast("cpu", torch.bfloat16):
-        assert torch.equal(plain(x), F.conv2d(x, plain.weight, plain.bias, padding=1))
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    assert torch.equal(plain(x), F.conv2d(x, plain.weight, plain.bias, padding=1))

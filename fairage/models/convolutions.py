@@ -1,4 +1,4 @@
-"""Large 3 x 3 convolutions, in the ways that are fastest on a CPU with only AVX2.
+"""Large 3 x 3 convolutions, in the ways that are fastest on a CPU without bfloat16.
 
 Such a CPU works in float32 and is bound by its products. Winograd's F(4 x 4, 3 x 3), after Lavin
 and Gray (2016), takes 36 of them for a tile where the direct way takes 144.
@@ -11,6 +11,9 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
+
+from fairage.core.device import working_type
 
 TILE, WINDOW = 4, 6
 POINTS = (0, 1, -1, 0.5, -2)  # and infinity; these round less than the usual 2 and -2
@@ -21,7 +24,7 @@ LEAST_WIDTH, LEAST_PRODUCTS_A_TAP, LEAST_DOUBLED_VALUES = 128, 2**27, 2**22
 def conv3x3(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.conv2d` with a padding of 1."""
     large = min(weight.shape[:2]) >= LEAST_WIDTH and x.numel() * len(weight) >= LEAST_PRODUCTS_A_TAP
-    if not (large and _on_avx2(x)):
+    if not (large and _bound_by_products(x)):
         return F.conv2d(x, weight, bias, padding=1)
     y: Tensor = _Winograd.apply(x, weight)
     return y if bias is None else y + bias[:, None, None]
@@ -29,7 +32,8 @@ def conv3x3(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def doubling_conv3x3(x: Tensor, weight: Tensor) -> Tensor:
     """`F.conv_transpose2d` with a stride of 2, for a weight (out, in, 3, 3)."""
-    if not _on_avx2(x) or x.numel() < LEAST_DOUBLED_VALUES:
+    slow = x.numel() >= LEAST_DOUBLED_VALUES and torch.backends.cpu.get_cpu_capability() == "AVX2"
+    if not (slow and _bound_by_products(x)):
         return F.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
     count, _, height, width = x.shape
     y = x.new_empty(count, 2 * height + 1, 2 * width + 1, len(weight)).permute(0, 3, 1, 2)
@@ -39,9 +43,8 @@ def doubling_conv3x3(x: Tensor, weight: Tensor) -> Tensor:
     return y
 
 
-def _on_avx2(x: Tensor) -> bool:
-    in_float32 = x.is_cpu and not torch.is_autocast_enabled("cpu")
-    return in_float32 and torch.backends.cpu.get_cpu_capability() == "AVX2"
+def _bound_by_products(x: Tensor) -> bool:
+    return x.is_cpu and working_type(x.device) == torch.float32
 
 
 class Conv3x3(nn.Conv2d):
@@ -65,7 +68,7 @@ class _Winograd(torch.autograd.Function):
         (x, weight), (of_x, of_weight) = ctx.saved_tensors, ctx.needs_input_grad
         return (
             conv3x3(slope, weight.transpose(0, 1).flip(2, 3)) if of_x else None,
-            nn.grad.conv2d_weight(x, weight.shape, slope, padding=1) if of_weight else None,
+            conv2d_weight(x, weight.shape, slope, padding=1) if of_weight else None,
         )
 
 
