@@ -74,10 +74,10 @@ stages:
     deps: [
       artifacts/data/real.parquet, artifacts/within_limits.json,
       # code
-      tasks/cluster.py, tasks/paths.py, tasks/pinned.py, tasks/pretrain_autoencoder.py,
-      tasks/resume.py, tasks/stage.py, tasks/torchrun.py, fairage/core, fairage/data/faces.py,
-      fairage/models, fairage/pretrain/adversary.py, fairage/pretrain/autoencoder.py,
-      fairage/training, fairage/workspace/template.py,
+      tasks/cluster.py, tasks/make_autoencoder.py, tasks/paths.py, tasks/pinned.py,
+      tasks/pretrain_autoencoder.py, tasks/resume.py, tasks/stage.py, tasks/torchrun.py,
+      fairage/core, fairage/data/faces.py, fairage/models, fairage/pretrain/adversary.py,
+      fairage/pretrain/autoencoder.py, fairage/training, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/frozen/synthesis.safetensors
@@ -90,9 +90,9 @@ stages:
       artifacts/data/real.parquet, artifacts/frozen/synthesis.safetensors,
       artifacts/frozen/encoder.safetensors, artifacts/frozen/teacher.safetensors,
       # code
-      tasks/paths.py, tasks/pinned.py, tasks/pretrain_mapping.py, tasks/resume.py, tasks/stage.py,
-      fairage/core, fairage/data/faces.py, fairage/models, fairage/pretrain/mapping.py,
-      fairage/training, fairage/workspace/template.py,
+      tasks/make_mapping.py, tasks/paths.py, tasks/pinned.py, tasks/pretrain_mapping.py,
+      tasks/resume.py, tasks/stage.py, fairage/core, fairage/data/faces.py, fairage/models,
+      fairage/pretrain/mapping.py, fairage/training, fairage/workspace/template.py,
     ]
     outs:
       - artifacts/frozen/generator.safetensors
@@ -105,10 +105,10 @@ stages:
       deps: [
         artifacts/data/real.parquet, artifacts/within_limits.json,
         # code
-        tasks/cluster.py, tasks/paths.py, tasks/pinned.py, tasks/pretrain_classifier.py,
-        tasks/resume.py, tasks/stage.py, tasks/torchrun.py, fairage/core, fairage/data,
-        fairage/models, fairage/pretrain/classifier.py, fairage/training,
-        fairage/workspace/template.py,
+        tasks/cluster.py, tasks/make_classifier.py, tasks/paths.py, tasks/pinned.py,
+        tasks/pretrain_classifier.py, tasks/resume.py, tasks/stage.py, tasks/torchrun.py,
+        fairage/core, fairage/data, fairage/models, fairage/pretrain/classifier.py,
+        fairage/training, fairage/workspace/template.py,
       ]
       outs:
         - artifacts/frozen/${item}.safetensors

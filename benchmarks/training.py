@@ -27,7 +27,7 @@ from fairage.train.losses import LossWeights
 from fairage.train.recipe import FrozenParts, SamRecipe
 from fairage.train.settings import ArmSettings, TrainSettings
 from fairage.train.teachers import dex_teacher
-from fairage.training.loop import Schedule
+from fairage.training.schedule import Schedule
 from fairage.training.step import Step, fastest_step
 
 WARM_UPS = 2  # a CUDA graph is recorded in the second step

@@ -16,7 +16,7 @@ from fairage.core.device import to_images
 from fairage.data.faces import Faces
 from fairage.models.weights import save_model
 from fairage.pretrain.aligner import train_aligner
-from fairage.training.loop import Schedule
+from fairage.training.schedule import Schedule
 from tasks import paths
 
 SCHEDULE = Schedule(steps=8000, batch_size=64, learning_rate=0.002, seed=0)

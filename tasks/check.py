@@ -113,8 +113,9 @@ def check_settings() -> None:
 
 def check_files() -> None:
     ingest = setting(in_preset("ingest"), IngestSettings)
-    classifiers = {role: pinned.part_settings(role, ClassifierSettings) for role in ROLES}
-    autoencoder = pinned.autoencoder_settings(AutoencoderSettings)
+    classifiers = {role: _classifier(role) for role in ROLES}
+    autoencoder: object = pinned.pinned_autoencoder()
+    autoencoder = autoencoder or pinned.unpinned_autoencoder(AutoencoderSettings)
     mapping = pinned.mapping_settings()
     candidates = [*vars(autoencoder).values(), mapping, *map(_start_of, classifiers.values())]
     files = [file for file in candidates if isinstance(file, pinned.PinnedFile)]
@@ -140,7 +141,7 @@ def check_files() -> None:
 def _check_outside_models() -> None:
     if setting(in_preset("train"), TrainSection).files.lpips is None:
         backbone_file(setting("backbone", str))
-    for part in (pinned.part_settings(role, ClassifierSettings) for role in ROLES):
+    for part in map(_classifier, ROLES):
         for network in (part, part.second) if isinstance(part, ClassifierSettings) else ():
             if network and network.architecture == "convnext":
                 convnext_file(network.convnext)
@@ -167,6 +168,10 @@ def _taught_by_deepface() -> set[str]:
     arms = [*setting("arms", dict[str, ArmSettings]).values()]
     arms += [run.arm for run in study.runs()] if study else []
     return {attribute for arm in arms for attribute in train.lessons(arm).get("deepface", ())}
+
+
+def _classifier(role: str) -> ClassifierPart:
+    return pinned.pinned_part(role) or pinned.unpinned_part(role, ClassifierSettings)
 
 
 def _start_of(part: ClassifierPart) -> ClassifierSettings | pinned.PinnedFile:

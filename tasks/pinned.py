@@ -9,7 +9,7 @@ from fairage.core.errors import FairageError
 from fairage.core.settings import Settings
 from fairage.core.storage import atomic, file_sha256
 from fairage.core.tensors import TRAINING_HASHES, read_about
-from fairage.training.loop import Schedule
+from fairage.training.schedule import Schedule
 from tasks import paths
 from tasks.stage import in_preset, raw_setting, setting
 
@@ -59,28 +59,31 @@ class OfficialAutoencoder(Settings):
     official_encoder: PinnedFile
 
 
-def part_settings[Trained](part: str, trained: type[Trained]) -> Trained | PinnedFile | Adapted:
+def pinned_part(part: str) -> PinnedFile | None:
     key = in_preset(f"pretrain.{part}")
-    if _names(key, "start_from"):
-        return setting(key, Adapted)
-    return setting(key, PinnedFile) if _names(key, "file") else setting(key, trained)
+    return setting(key, PinnedFile) if _names(key, "file") else None
+
+
+def unpinned_part[Trained](part: str, trained: type[Trained]) -> Trained | Adapted:
+    key = in_preset(f"pretrain.{part}")
+    return setting(key, Adapted) if _names(key, "start_from") else setting(key, trained)
 
 
 def mapping_settings() -> Schedule | PinnedFile | None:
     """None if the generator's mapping network is to stay as it came."""
     key = in_preset("pretrain.mapping")
-    if raw_setting(key) is None:
-        return None
-    return setting(key, PinnedFile) if _names(key, "file") else setting(key, Schedule)
+    return None if raw_setting(key) is None else pinned_part("mapping") or setting(key, Schedule)
 
 
-def autoencoder_settings[Trained](
-    trained: type[Trained],
-) -> Trained | PinnedAutoencoder | OfficialAutoencoder:
+def pinned_autoencoder() -> PinnedAutoencoder | None:
     key = in_preset("pretrain.autoencoder")
-    if _names(key, "official_encoder"):
-        return setting(key, OfficialAutoencoder)
-    return setting(key, PinnedAutoencoder) if _names(key, "encoder_file") else setting(key, trained)
+    return setting(key, PinnedAutoencoder) if _names(key, "encoder_file") else None
+
+
+def unpinned_autoencoder[Trained](trained: type[Trained]) -> Trained | OfficialAutoencoder:
+    key = in_preset("pretrain.autoencoder")
+    official = _names(key, "official_encoder")
+    return setting(key, OfficialAutoencoder) if official else setting(key, trained)
 
 
 def _names(key: str, field: str) -> bool:

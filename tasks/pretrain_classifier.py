@@ -1,38 +1,21 @@
 """Stage: the teacher, the selector or the judge."""
 
-from fairage.data.faces import Faces
-from fairage.data.views import in_own_frame
-from fairage.models.classifier import Classifier
-from fairage.models.weights import load_model, save_model
-from fairage.pretrain.classifier import ClassifierSettings, Role, adapt_classifier, train_classifier
-from fairage.training.ranks import is_lead
-from tasks import paths
-from tasks.pinned import Adapted, PinnedFile, part_settings
-from tasks.resume import checkpoint_for
-from tasks.stage import run, setting
-from tasks.torchrun import on_ranks
+from typing import TYPE_CHECKING
+
+from tasks.pinned import pinned_part
+from tasks.stage import run
+
+if TYPE_CHECKING:
+    from fairage.pretrain.classifier import Role
 
 
 def main(role: Role) -> None:
-    settings = part_settings(role, ClassifierSettings)
-    if isinstance(settings, PinnedFile):
-        settings.install(role)
+    if pinned := pinned_part(role):
+        pinned.install(role)
     else:
-        on_ranks(lambda: _train(role, settings))
+        from tasks.make_classifier import make_classifier  # slow to import
 
-
-def _train(role: Role, settings: ClassifierSettings | Adapted) -> None:
-    store, backbone = paths.store("real"), setting("backbone", str)
-    with checkpoint_for(role, (settings, backbone), [store]) as checkpoint:
-        faces, inherited = in_own_frame(Faces.load(store)), {}
-        if isinstance(settings, Adapted):
-            start = load_model(settings.start_from.file, Classifier)
-            inherited = settings.inherited()
-            model, curves = adapt_classifier(faces, role, start, settings.schedule, checkpoint)
-        else:
-            model, curves = train_classifier(faces, role, settings, backbone, checkpoint)
-        if is_lead():
-            save_model(paths.frozen(role), model, curves=curves, **inherited)
+        make_classifier(role)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import subprocess
 import sys
 from collections import Counter
 
@@ -52,6 +53,14 @@ def test_models_and_training_need_only_what_a_bare_gpu_host_has():
     allowed = {"fairage", "torch", "numpy", "pandas", "pyarrow", "PIL", "safetensors", *with_timm}
     only_when_asked_for = {"deepface"}  # as a teacher; it is imported inside a function
     assert used - set(sys.stdlib_module_names) <= allowed | only_when_asked_for
+
+
+def test_stages_that_only_copy_or_report_start_without_pytorch():
+    stages = "pretrain_autoencoder", "pretrain_mapping", "pretrain_classifier", "fairness", "report"
+    code = (
+        "".join(f"import tasks.{stage}; " for stage in stages) + "import sys; print(*sys.modules)"
+    )
+    assert b"torch" not in subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).split()
 
 
 def test_the_architecture_page_names_every_subpackage_and_no_other():

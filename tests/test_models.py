@@ -17,7 +17,10 @@ from fairage.models.resnet import ResNetStages
 from fairage.models.sam import Sam, Style
 from fairage.models.weights import load_model, save_model
 from fairage.train.recipe import new_age_encoder
+from fairage.train.settings import ArmSettings
 from fairage.training.optimiser import orthogonalised
+
+PLAIN_ARM = ArmSettings(data="real", race_weight=0, carry_detail=False)
 
 
 def official_sam():
@@ -50,7 +53,12 @@ def test_orthogonalising_keeps_directions_and_evens_out_sizes():
 
 
 def test_an_untrained_arm_that_carries_detail_returns_its_input(parts, faces):
-    sam = Sam(new_age_encoder(parts).eval(), parts.encoder, parts.generator, carry_detail=True)
+    sam = Sam(
+        new_age_encoder(parts, PLAIN_ARM, 100).eval(),
+        parts.encoder,
+        parts.generator,
+        carry_detail=True,
+    )
     images = to_images(faces.pixels[:3], best_device())
     aged, _ = sam.to(best_device())(sam.invert(images), images.new_tensor([5, 40, 80]))
     torch.testing.assert_close(aged, images, atol=1e-4, rtol=0)
@@ -58,7 +66,9 @@ def test_an_untrained_arm_that_carries_detail_returns_its_input(parts, faces):
 
 def test_a_style_replaces_only_its_rows_of_the_code(parts, faces):
     sam = (
-        Sam(new_age_encoder(parts), parts.encoder, parts.generator, False).to(best_device()).eval()
+        Sam(new_age_encoder(parts, PLAIN_ARM, 100), parts.encoder, parts.generator, False)
+        .to(best_device())
+        .eval()
     )
     face, reference = (
         sam.invert(to_images(x, best_device())) for x in np.split(faces.pixels[:3], [2])

@@ -29,7 +29,7 @@ from fairage.train.losses import LossWeights
 from fairage.train.recipe import FrozenParts
 from fairage.train.settings import TrainSettings
 from fairage.train.teachers import built_in_teacher
-from fairage.training.loop import Schedule
+from fairage.training.schedule import Schedule
 
 ROOT = Path(__file__).parent.parent
 DEMO_FACES = ROOT / "fairage/shipped/demo_faces.zip"

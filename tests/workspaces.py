@@ -19,7 +19,7 @@ CHECKOUT = ("fairage", "tasks", "flows", "dvc.yaml", ".dvcignore", ".gitignore",
 
 def environment(workspace, **more):
     """With the programs of the venv beside the workspace, if there is one."""
-    outside = ("MLFLOW_TRACKING", "PREFECT_", "GIT_")
+    outside = ("MLFLOW_TRACKING", "PREFECT_", "GIT_", "PYTHONDONTWRITEBYTECODE")
     env = {key: value for key, value in os.environ.items() if not key.startswith(outside)}
     programs = [str(workspace.parent / "venv/bin"), sysconfig.get_path("scripts")]
     env["PATH"] = os.pathsep.join([*programs, env["PATH"]])

@@ -14,7 +14,7 @@ from fairage.models.weights import load_model, save_model
 from fairage.pretrain.autoencoder import AutoencoderSettings, train_autoencoder
 from fairage.pretrain.classifier import ClassifierSettings, train_classifier
 from fairage.pretrain.mapping import train_mapping
-from fairage.training.loop import Schedule
+from fairage.training.schedule import Schedule
 
 
 class Painter(NamedTuple):

@@ -12,7 +12,7 @@ from fairage.models.generator import GeneratorShape
 from fairage.pretrain.autoencoder import AutoencoderSettings
 from fairage.pretrain.classifier import ClassifierSettings
 from fairage.profile.settings import Attribute, ProfileSettings
-from fairage.training.loop import Schedule
+from fairage.training.schedule import Schedule
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from fairage.balance.painter import PainterSettings
 from fairage.contest.network import Target
 from fairage.contest.split import ContestSplit
 from fairage.core.settings import Settings
-from fairage.training.loop import Schedule
+from fairage.training.schedule import Schedule
 
 RealMethod = Literal[
     "skewed",

@@ -14,6 +14,8 @@ MOST_WORKERS = 8
 _ONE_CORE_EACH = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TQDM_DISABLE"), "1"
 )
+# A worker keeps freed memory for its next job. At loky's own limit, it would be started anew.
+_KEPT_MEMORY = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 
 
 class Workers(NamedTuple):
@@ -33,7 +35,7 @@ def worker_count() -> int:
 
 def process_pool(count: int, **variables: str) -> ProcessPoolExecutor:
     """Unlike the standard library's, it does not need the user's script to guard its main code."""
-    env = _ONE_CORE_EACH | variables
+    env = _ONE_CORE_EACH | _KEPT_MEMORY | variables
     return ProcessPoolExecutor(count, env=env, initializer=die_with, initargs=(os.getpid(),))
 
 

@@ -9,7 +9,8 @@ from torch import Tensor
 from fairage.data.faces import Faces
 from fairage.models.aligner import Aligner, AlignerShape, boxes_from, inverted
 from fairage.training.batches import Sampler
-from fairage.training.loop import Recipe, Schedule, train
+from fairage.training.loop import Recipe, train
+from fairage.training.schedule import Schedule
 
 LARGEST_MOVE = (0.35, 0.5, 0.3, 0.3)  # as in `boxes_from`; more than a detector's box is off
 FACE_WEIGHT = 0.1

@@ -23,9 +23,10 @@ from fairage.models.weights import channels_last
 from fairage.pretrain.adversary import Adversary
 from fairage.training.batches import Sampler, as_batch
 from fairage.training.checkpoint import Curves
-from fairage.training.loop import Recipe, Schedule, train
+from fairage.training.loop import Recipe, train
 from fairage.training.optimiser import optimisers
 from fairage.training.ranks import mean_over_ranks, whole_batch
+from fairage.training.schedule import Schedule
 
 VALIDATION_FACES = 128
 AVERAGED_FACES = 2048

@@ -24,7 +24,8 @@ from fairage.models.years import bell_over_years
 from fairage.training.augment import jittered, patched, softened
 from fairage.training.batches import Batch, Sampler, age_bands, as_batch
 from fairage.training.checkpoint import Curves
-from fairage.training.loop import Recipe, Schedule, train
+from fairage.training.loop import Recipe, train
+from fairage.training.schedule import Schedule
 
 Role = Literal["teacher", "selector", "judge"]
 VALIDATION_FACES = 1000

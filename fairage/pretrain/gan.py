@@ -12,8 +12,9 @@ from fairage.models.generator import Generator
 from fairage.pretrain.adversary import Adversary
 from fairage.training.batches import Sampler
 from fairage.training.checkpoint import Curves
-from fairage.training.loop import Recipe, Schedule, train
+from fairage.training.loop import Recipe, train
 from fairage.training.optimiser import optimisers
+from fairage.training.schedule import Schedule
 
 GENERATOR_RATE_SHARE = 0.1  # of the discriminator's, which starts from nothing
 

@@ -20,7 +20,8 @@ from fairage.models.generator import AGE_KNOTS, Generator, condition
 from fairage.training.augment import jittered
 from fairage.training.batches import Sampler
 from fairage.training.checkpoint import Curves
-from fairage.training.loop import Recipe, Schedule, train
+from fairage.training.loop import Recipe, train
+from fairage.training.schedule import Schedule
 
 RIDGE = 10.0  # pulls a thin cell's mean toward what its race, gender and age give apart
 GUIDED_FROM_PROGRESS = 0.7

@@ -10,7 +10,8 @@ from fairage.data.faces import Faces
 from fairage.models.vae import ConditionalVae, VaeShape
 from fairage.models.weights import channels_last
 from fairage.training.batches import Sampler
-from fairage.training.loop import Recipe, Schedule, train
+from fairage.training.loop import Recipe, train
+from fairage.training.schedule import Schedule
 
 DIVERGENCE_WEIGHT = 0.001  # against the mean absolute pixel error
 

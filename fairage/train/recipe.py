@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from fairage.core.labels import GENDERS, MAX_AGE
+from fairage.core.labels import GENDERS
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.encoder import Encoder
@@ -59,9 +59,7 @@ def train_arm(
     return recipe.sam.eval(), curves
 
 
-def new_age_encoder(
-    parts: FrozenParts, blends: bool = False, guide_width: int = 0, oldest_target: int = MAX_AGE
-) -> Encoder:
+def new_age_encoder(parts: FrozenParts, arm: ArmSettings, oldest_target: int) -> Encoder:
     """One with the small head starts from the inversion encoder, blind to the age plane.
 
     One with the official head starts as SAM's does: a trunk from ArcFace, and the rest at random.
@@ -71,8 +69,8 @@ def new_age_encoder(
         replace(
             like,
             reads_age=True,
-            blends=blends,
-            guide_width=guide_width,
+            blends=arm.learn_blend,
+            guide_width=parts.guide.width if parts.guide and arm.guided else 0,
             oldest_target=oldest_target,
         )
     )
@@ -132,9 +130,7 @@ class SamRecipe(Recipe):
         self.parts, self.settings, self.arm = parts, settings, arm
         self.weights, self.races, self.frame = settings.weights_of(arm), faces.races, faces.frame
         self.keeps_its_rate = settings.optimiser == "ranger"
-        self.encoder = new_age_encoder(
-            parts, arm.learn_blend, self.guide.width if self.guide else 0, settings.oldest_target
-        )
+        self.encoder = new_age_encoder(parts, arm, settings.oldest_target)
         # The small encoder keeps the batch statistics that it inherits. SAM's must learn its own.
         self.encoder.train(self.encoder.shape.trunk.head == "pyramid")
         training = faces.split("train")
@@ -143,13 +139,10 @@ class SamRecipe(Recipe):
         self.validation = validation_sample(faces, settings.validation_faces)
 
     @property
-    def guide(self) -> Guide | None:
-        return self.parts.guide if self.arm.guided else None
-
-    @property
     def sam(self) -> Sam:
         frozen = self.parts.encoder, self.parts.generator
-        return Sam(self.encoder, *frozen, self.arm.carry_detail, self.guide)
+        guide = self.parts.guide if self.arm.guided else None
+        return Sam(self.encoder, *frozen, self.arm.carry_detail, guide)
 
     def optimisers(self, rate: float) -> list[Optimizer]:
         critic = optimisers(self.realism, rate, momentum=0.5) if self.realism else []

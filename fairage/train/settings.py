@@ -6,7 +6,7 @@ from typing import Literal
 from fairage.core.settings import Settings
 from fairage.train.losses import LossWeights
 from fairage.train.preservation import Form
-from fairage.training.loop import Schedule
+from fairage.training.schedule import Schedule
 
 Preserved = Literal["gender", "expression"]
 TeacherName = Literal["built_in", "deepface", "dex"]

@@ -4,7 +4,6 @@ import time
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -16,38 +15,15 @@ from tqdm import tqdm
 
 from fairage.core.device import best_device, mixed_precision
 from fairage.core.errors import FairageError
-from fairage.core.settings import Settings
 from fairage.training.checkpoint import Curves, load_checkpoint, save_checkpoint
 from fairage.training.optimiser import optimisers
 from fairage.training.ranks import is_lead, rank_count
+from fairage.training.schedule import Schedule
 from fairage.training.step import Losses, fastest_step
 
 CURVE_POINTS = 40
 VALIDATE_EVERY_POINTS = 5
 CHECKPOINT_EVERY_SECONDS = 30.0
-WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
-
-
-@dataclass(frozen=True, kw_only=True)
-class Schedule(Settings):
-    steps: int
-    batch_size: int
-    learning_rate: float
-    seed: int
-
-    def __post_init__(self) -> None:
-        self.require_positive("steps", "learning_rate")
-        self.require_not_negative("seed")
-        if self.batch_size < 2:
-            raise ValueError("batch_size must be at least 2, for batch normalisation")
-
-    def faces_a_rank(self, ranks: int) -> int:
-        if self.batch_size % ranks or self.batch_size < 2 * ranks:
-            raise FairageError(
-                f"A batch_size of {self.batch_size} cannot be shared among {ranks} processes: "
-                "each needs the same number of faces, and at least 2."
-            )
-        return self.batch_size // ranks
 
 
 class Recipe(nn.Module, ABC):
@@ -94,7 +70,7 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
     for step in bar:
         torch.manual_seed(schedule.seed * 1_000_003 + step)
         for rate, peak in peak_rates:
-            rate.fill_(peak * _rate_factor(step, schedule.steps))
+            rate.fill_(peak * schedule.rate_factor(step))
         recipe.prepare(step - 1, schedule.batch_size)
         progress = (step - 1) / schedule.steps
         terms = partial(recipe.losses, own_faces, progress)
@@ -111,13 +87,6 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
                 saved_at = time.monotonic()
     recipe.zero_grad()
     return curves
-
-
-def _rate_factor(step: int, steps: int) -> float:
-    """A trapezoid. Ending near 0 does the job of a moving average of the weights."""
-    rising = step / max(WARM_UP_SHARE * steps, 1)
-    falling = (steps - step + 1) / (COOL_DOWN_SHARE * steps)
-    return min(rising, 1.0, falling)
 
 
 def _record(curves: Curves, step: int, recent: list[Losses], recipe: Recipe, title: str) -> None:
