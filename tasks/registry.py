@@ -1,8 +1,10 @@
 """Each arm as a version of one model in MLflow's registry."""
 
 import hashlib
+import platform
 import shutil
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -39,16 +41,25 @@ def register(client: MlflowClient, name: str, arm: str, run_id: str) -> ModelVer
         weights.mkdir()
         for part, file in files.items():
             shutil.copyfile(file, weights / f"{part}.safetensors")
+        _save_served(weights, model)
+        client.log_artifacts(run_id, model, "model")
+    source = f"{client.get_run(run_id).info.artifact_uri}/model"
+    return client.create_model_version(name, source, run_id, {"arm": arm, "sha256": sha256})
+
+
+def _save_served(weights: Path, model: str) -> None:
+    # Spelt out, as MLflow would look for pip's version, and uv installs no pip.
+    own = {"pip": [f"fairage=={version('fairage')}"]}
+    needs = [f"python={platform.python_version()}", "pip", own]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*An input example was not provided")  # it is a photo
         pyfunc.save_model(
             model,
             python_model=str(SERVED),
             artifacts={"weights": str(weights)},
             signature=SIGNATURE,
-            pip_requirements=[f"fairage=={version('fairage')}"],
+            conda_env={"channels": ["conda-forge"], "dependencies": needs},
         )
-        client.log_artifacts(run_id, model, "model")
-    source = f"{client.get_run(run_id).info.artifact_uri}/model"
-    return client.create_model_version(name, source, run_id, {"arm": arm, "sha256": sha256})
 
 
 def registered_sam(client: MlflowClient, registered: ModelVersion) -> Sam:
