@@ -52,7 +52,8 @@ def _save_served(weights: Path, model: str) -> None:
     own = {"pip": [f"fairage=={version('fairage')}"]}
     needs = [f"python={platform.python_version()}", "pip", own]
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*An input example was not provided")  # it is a photo
+        # An example would be stored with every version, and aged at each save.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         pyfunc.save_model(
             model,
             python_model=str(SERVED),
