@@ -69,7 +69,7 @@ presets:
       cycle_share: 0.25
       oldest_target: 90
       validation_faces: 32
-      schedule: {steps: 160, batch_size: 8, learning_rate: 0.0015, seed: 0}
+      schedule: {steps: 80, batch_size: 12, learning_rate: 0.005, seed: 0}
     lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 25}
     evaluate: {deepface: false, identity_people_per_group: 0}
     balance_study: # a small version of the preset of that name

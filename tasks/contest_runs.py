@@ -70,9 +70,10 @@ def finished_arms() -> dict[Arm, Path]:
     }
     _run_missing("models", {models[seen]: functools.partial(_train_models, seen) for seen in used})
     sources = {**models, SHIPPED_MODELS: SHIPPED, "": Path()}
+    longest_first = sorted(arms, key=lambda arm: not arm.models)  # so the workers end together
     _run_missing(
         "arms",
-        {out: functools.partial(_run_arm, arm, sources[arm.models]) for arm, out in arms.items()},
+        {arms[arm]: functools.partial(_run_arm, arm, sources[arm.models]) for arm in longest_first},
     )
     for stale in set(paths.CONTEST_RUNS.iterdir()) - {*models.values(), *arms.values()}:
         (shutil.rmtree if stale.is_dir() else Path.unlink)(stale)

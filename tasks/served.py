@@ -9,13 +9,13 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel  # type: ignore[attr-defined]
 from PIL import Image
 
-from fairage.api import Ager, AgeSettings
-
 
 class AgingModel(PythonModel):
     _skip_type_hint_validation = True  # the signature says what the table holds
 
     def load_context(self, context: Any) -> None:
+        from fairage.api import Ager, AgeSettings  # slow, and MLflow runs this file at each save
+
         file = Path(context.artifacts["weights"], "aging.safetensors")
         self.ager = Ager(AgeSettings(models=(file,)))
 

@@ -68,7 +68,7 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
     quiet = {} if is_lead() else {"disable": True}
     bar = tqdm(steps, title, schedule.steps, initial=done, unit="step", mininterval=2, **quiet)
     for step in bar:
-        torch.manual_seed(schedule.seed * 1_000_003 + step)
+        _seed(schedule.seed * 1_000_003 + step, device)
         for rate, peak in peak_rates:
             rate.fill_(peak * schedule.rate_factor(step))
         recipe.prepare(step - 1, schedule.batch_size)
@@ -87,6 +87,13 @@ def train(recipe: Recipe, schedule: Schedule, checkpoint: Path, title: str) -> C
                 saved_at = time.monotonic()
     recipe.zero_grad()
     return curves
+
+
+def _seed(seed: int, device: torch.device) -> None:
+    """`torch.manual_seed` takes a stack trace for each kind of device that is not in use."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
 
 
 def _record(curves: Curves, step: int, recent: list[Losses], recipe: Recipe, title: str) -> None:
