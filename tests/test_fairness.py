@@ -131,6 +131,11 @@ def test_empty_groups_are_listed_and_tiny_ones_are_uncertain(table):
     assert "cannot be told from baseline" in findings(table)[1]
 
 
+def test_no_group_is_named_as_the_worst_where_none_drifts(table):
+    assert "change race most" in findings(table)[2]
+    assert findings(table.assign(value=0.0))[2].startswith("No face")
+
+
 def test_mlflow_keys_are_safe_and_do_not_collide(table):
     for rows in (rows_where(table, arm="fair"), rows_where(table, kind="judge")):
         metrics = group_metrics(rows, "built-in")

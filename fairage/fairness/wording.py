@@ -73,6 +73,8 @@ def _worst_group(table: pd.DataFrame) -> str:
     if drift.empty:
         return "No group has a face by which to measure drift."
     worst = drift.loc[drift["value"].idxmax()]
+    if worst["value"] == 0:
+        return "No face that the judge gets right changes race, in any group."
     sentence = (
         f"The faces that change race most are those labelled {worst['race']}, under "
         f"{worst['arm']}, at {amount(worst, 'share')} ({interval(worst, 'share')})"
