@@ -24,33 +24,32 @@ arms:
     guided: true
     form: rivals
     least_lead: 3.5
-    preserve: {gender: 0.05}
+    preserve: &fair_preserve {gender: 0.05}
     equal_races: true
     keep_age_share: 0.1
     colour_gradient: 0.3
     overshoot: 0.08
     # A firm race loss makes aging less the easy way out, so the aging terms are raised with it.
-    weights: {aging: 45, aging_absolute: 5, aging_classes: 0.1, pixel: 0.25, pixel_crop: 1,
-              perceptual: 0.15, perceptual_crop: 0.9, w_norm: 0.001, tone: 10, brow: 20,
-              realism: 0.08}
+    weights: &fair_weights
+      {aging: 45, aging_absolute: 5, aging_classes: 0.1, pixel: 0.25, pixel_crop: 1, tone: 10,
+       perceptual: 0.15, perceptual_crop: 0.9, w_norm: 0.001, brow: 20, realism: 0.08}
 
-# A section per stage. docs/settings.md describes each key.
+# A section per stage. docs/settings.md describes each key. Mappings are repeated as {<<: *name},
+# level by level: `dvc exp run -S` silently drops a change to one that two keys share.
 presets:
   demo:
     ingest:
       size: 64
       split: {validation: 0.1, test: 0.3, seed: 0} # nothing frozen is trained, so test can be large
-    pretrain: &shipped
-      autoencoder: &autoencoder
-        synthesis_file:
+    pretrain:
+      autoencoder:
+        synthesis_file: &generator
           file: fairage/shipped/generator.safetensors
           sha256: 67e8e9af93088b206508109fb0e6ea0ce8a9d9d2cd9669e57d70cc637c5329b3
-        encoder_file:
+        encoder_file: &encoder
           file: fairage/shipped/encoder.safetensors
           sha256: 8baef024d674d147eb318e728fee7320483b62fd38c6bf3d225bbb9f56c1fe58
-      mapping:
-        file: fairage/shipped/generator.safetensors
-        sha256: 67e8e9af93088b206508109fb0e6ea0ce8a9d9d2cd9669e57d70cc637c5329b3
+      mapping: {<<: *generator}
       teacher: &teacher
         file: fairage/shipped/teacher.safetensors
         sha256: fb6221a19c31affd5260ffa58191fefd68a26c794329d27cc221f7e27209c357
@@ -88,14 +87,14 @@ presets:
   finetune:
     ingest: {size: 64, split: {validation: 0.15, test: 0.25, seed: 0}, own_races: true, find_people: true}
     pretrain:
-      autoencoder: *autoencoder
+      autoencoder: {synthesis_file: {<<: *generator}, encoder_file: {<<: *encoder}}
       mapping: {steps: 1500, batch_size: 512, learning_rate: 0.002, seed: 0}
-      teacher: {start_from: *teacher, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 1}}
-      selector: {start_from: *selector, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 2}}
-      judge: {start_from: *judge, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 3}}
+      teacher: {start_from: {<<: *teacher}, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 1}}
+      selector: {start_from: {<<: *selector}, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 2}}
+      judge: {start_from: {<<: *judge}, schedule: {steps: 300, batch_size: 32, learning_rate: 0.0005, seed: 3}}
     balance: {faces_per_cell: 20, truncation: 0.7, seed: 0}
     train:
-      weights: *weights
+      weights: {<<: *weights}
       cycle_share: 0.25
       oldest_target: 90
       validation_faces: 40
@@ -113,8 +112,8 @@ presets:
       limits: {} # such as {imbalance_ratio: {race: 5}}; a run that breaks one stops
     pretrain:
       autoencoder: &small_autoencoder
-        generator: {channels: [128, 128, 128, 64, 32], style_dim: 256, mapping_layers: 3, conditional: true}
-        encoder: {widths: [32, 64, 128], depths: [1, 2, 2], stem_stride: 2, head: pooled}
+        generator: &small_generator {channels: [128, 128, 128, 64, 32], style_dim: 256, mapping_layers: 3, conditional: true}
+        encoder: &small_encoder {widths: [32, 64, 128], depths: [1, 2, 2], stem_stride: 2, head: pooled}
         perceptual_weight: 0.5
         adversarial_weight: 0.1
         code_noise: 0.25
@@ -137,7 +136,7 @@ presets:
           schedule: {steps: 6000, batch_size: 64, learning_rate: 0.002, seed: 4}
     balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
     train:
-      weights: *weights
+      weights: {<<: *weights}
       cycle_share: 0.25
       oldest_target: 90 # the teacher has seen too few older faces to ask for them
       validation_faces: 256
@@ -175,7 +174,7 @@ presets:
           schedule: {steps: 6000, batch_size: 64, learning_rate: 0.002, seed: 4}
     balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
     train:
-      weights: *weights
+      weights: {<<: *weights}
       cycle_share: 0.25
       oldest_target: 90
       validation_faces: 256
@@ -184,12 +183,17 @@ presets:
     evaluate: {deepface: true, identity_people_per_group: 15}
 
   # The two models of `fairage age`, on UTKFace with FairFace under more_sources.
-  shipped: &on_shipped_parts
+  shipped:
     ingest: {size: 64, split: {validation: 0.1, test: 0.1, seed: 0}, find_people: true}
-    pretrain: *shipped
+    pretrain:
+      autoencoder: {synthesis_file: {<<: *generator}, encoder_file: {<<: *encoder}}
+      mapping: {<<: *generator}
+      teacher: {<<: *teacher}
+      selector: {<<: *selector}
+      judge: {<<: *judge}
     balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
     train:
-      weights: *weights
+      weights: {<<: *weights}
       cycle_share: 0.25
       oldest_target: 100
       validation_faces: 256
@@ -205,9 +209,9 @@ presets:
         official_generator: {file: pretrained/stylegan2-ffhq-config-f.pt}
         official_encoder: {file: pretrained/psp_ffhq_encode.pt}
       mapping: null
-      teacher: *teacher
-      selector: *selector
-      judge: *judge
+      teacher: {<<: *teacher}
+      selector: {<<: *selector}
+      judge: {<<: *judge}
     balance: {faces_per_cell: 0, truncation: 0.7, seed: 0} # this generator takes no labels
     train:
       files:
@@ -229,10 +233,15 @@ presets:
   # What the race loss does, on UTKFace with the shipped frozen parts: uv run dvc repro study
   study:
     ingest: {size: 64, split: {validation: 0.1, test: 0.1, seed: 0}, find_people: true}
-    pretrain: *shipped
+    pretrain:
+      autoencoder: {synthesis_file: {<<: *generator}, encoder_file: {<<: *encoder}}
+      mapping: {<<: *generator}
+      teacher: {<<: *teacher}
+      selector: {<<: *selector}
+      judge: {<<: *judge}
     balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
     train:
-      weights: *weights
+      weights: {<<: *weights}
       cycle_share: 0.25
       oldest_target: 90
       validation_faces: 40
@@ -242,13 +251,14 @@ presets:
     study:
       seeds: [0, 1, 2]
       arms:
-        baseline: *baseline
+        baseline: {<<: *baseline}
         race_loss: &race_loss {<<: *baseline, form: rivals, least_lead: 2.5, race_weight: 0.012}
         balanced: {<<: *baseline, data: balanced, equal_races: true}
         both: {<<: *race_loss, data: balanced, equal_races: true}
-        fair: *fair
-        fair_no_race_loss: {<<: *fair, race_weight: 0}
-        fine_tuned: *race_loss
+        fair: {<<: *fair, preserve: {<<: *fair_preserve}, weights: {<<: *fair_weights}}
+        fair_no_race_loss:
+          {<<: *fair, preserve: {<<: *fair_preserve}, weights: {<<: *fair_weights}, race_weight: 0}
+        fine_tuned: {<<: *race_loss}
         race_and_gender: {<<: *race_loss, preserve: {gender: 0.02}}
       fine_tune: {fine_tuned: baseline}
       sweep:
@@ -257,7 +267,22 @@ presets:
 
   # Whether synthetic faces make a classifier fairer, on UTKFace: uv run dvc repro balance_study
   balance_study:
-    <<: *on_shipped_parts
+    ingest: {size: 64, split: {validation: 0.1, test: 0.1, seed: 0}, find_people: true}
+    pretrain:
+      autoencoder: {synthesis_file: {<<: *generator}, encoder_file: {<<: *encoder}}
+      mapping: {<<: *generator}
+      teacher: {<<: *teacher}
+      selector: {<<: *selector}
+      judge: {<<: *judge}
+    balance: {faces_per_cell: 200, truncation: 0.7, seed: 0}
+    train:
+      weights: {<<: *weights}
+      cycle_share: 0.25
+      oldest_target: 100
+      validation_faces: 256
+      schedule: {steps: 1200, batch_size: 16, learning_rate: 0.0015, seed: 0}
+    lifespan: {ages: [5, 25, 45, 65, 80], people_per_group: 120}
+    evaluate: {deepface: false, identity_people_per_group: 15}
     balance_study:
       target: gender # or race, or age_band
       split:
@@ -270,9 +295,11 @@ presets:
       seeds: [0, 1, 2, 3, 4]
       schedule: {steps: 700, batch_size: 64, learning_rate: 0.002, seed: 0}
       models:
-        skewed: &study_models
+        skewed:
           autoencoder: &study_autoencoder
             <<: *small_autoencoder
+            generator: {<<: *small_generator}
+            encoder: {<<: *small_encoder}
             adversarial_weight: 0.15
             imagined_share: 0.25
             schedule: {steps: 5500, batch_size: 16, learning_rate: 0.0015, seed: 0}
@@ -283,10 +310,14 @@ presets:
           gan: {steps: 600, batch_size: 16, learning_rate: 0.001, seed: 0}
           vae: {steps: 2000, batch_size: 32, learning_rate: 0.002, seed: 0}
         whole:
-          <<: *study_models
           autoencoder:
             <<: *study_autoencoder
+            generator: {<<: *small_generator}
+            encoder: {<<: *small_encoder}
             schedule: {steps: 7000, batch_size: 16, learning_rate: 0.0015, seed: 0}
+          mapping: {steps: 2000, batch_size: 512, learning_rate: 0.002, seed: 0}
           teacher:
             architecture: resnet
             schedule: {steps: 2500, batch_size: 64, learning_rate: 0.001, seed: 1}
+          gan: {steps: 600, batch_size: 16, learning_rate: 0.001, seed: 0}
+          vae: {steps: 2000, batch_size: 32, learning_rate: 0.002, seed: 0}

@@ -1,4 +1,9 @@
+import shutil
+
+import pandas as pd
 import pytest
+import yaml
+from dvc.utils.hydra import apply_overrides
 
 from fairage.core.errors import FairageError
 from tasks import stage
@@ -20,6 +25,20 @@ def test_every_preset_is_valid_and_deepface_judges_where_it_can(params):
         params["preset"] = name
         check_settings()
         assert preset["evaluate"]["deepface"] == (name in ("cpu", "gpu", "finetune"))
+
+
+def test_an_experiment_sets_the_keys_that_it_names_and_no_others(tmp_path):
+    file = shutil.copy(ROOT / "params.yaml", tmp_path)
+
+    def values():
+        return pd.json_normalize(yaml.safe_load((tmp_path / "params.yaml").read_bytes())).loc[0]
+
+    expected = values().to_dict()
+    for start in (0, 1):  # the second round reads the file as DVC wrote it
+        wanted = {key: place for place, key in enumerate(list(expected)[start::2], 1000)}
+        apply_overrides(file, [f"{key}={value}" for key, value in wanted.items()])
+        expected |= wanted
+        assert values().to_dict() == expected
 
 
 @pytest.mark.parametrize(
