@@ -13,8 +13,8 @@ from PIL import Image
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
+from fairage.core.parquet import read_table
 from fairage.core.parsing import parsed
-from fairage.core.storage import read_table
 from fairage.fairness.wording import findings, first_judge
 from tasks import paths
 from tasks.reporting import HEADLINE_METRICS, ReportSettings, markdown_text

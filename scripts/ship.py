@@ -19,8 +19,9 @@ from PIL import Image
 
 from fairage.balance.draw import confirmed, draw_faces, no_copies, random_faces_wanted
 from fairage.core.labels import GENDERS, RACES
+from fairage.core.parquet import read_table, write_table
 from fairage.core.shipped import DEMO_FOLDER, SHIPPED, SHIPPED_ARMS, shipped_file
-from fairage.core.storage import atomic, file_sha256, read_table, write_table, write_text
+from fairage.core.storage import atomic, file_sha256, write_text
 from fairage.core.tensors import TRAINING_HASHES, read_tensors, write_tensors
 from fairage.data.copies import thumbnails
 from fairage.data.faces import Faces

@@ -1,7 +1,7 @@
 """Stage: add synthetic faces to the thin cells of the training split."""
 
 from fairage.balance.top_up import TopUpSettings, top_up
-from fairage.core.storage import write_table
+from fairage.core.parquet import write_table
 from fairage.data.faces import Faces
 from fairage.models.classifier import Classifier
 from fairage.models.generator import Generator

@@ -6,8 +6,9 @@ from fairage.contest.arms import lacking
 from fairage.contest.page import PLOT, REAL, ContestResults, contest_plot, contest_section
 from fairage.contest.scores import score_table
 from fairage.core.figures import save_figure
+from fairage.core.parquet import read_table
 from fairage.core.shipped import is_demo
-from fairage.core.storage import read_table, write_text
+from fairage.core.storage import write_text
 from fairage.evaluate.judges import BUILT_IN
 from fairage.page.render import PAGE, render_page
 from tasks import paths

@@ -13,8 +13,9 @@ from fairage.contest.models import seen_by, train_models
 from fairage.contest.quality import quality_table
 from fairage.contest.settings import SHIPPED_MODELS, Arm, ContestSettings, Seen
 from fairage.contest.split import contest_split
+from fairage.core.parquet import write_table
 from fairage.core.shipped import SHIPPED, shipped_file
-from fairage.core.storage import file_sha256, write_json, write_table
+from fairage.core.storage import file_sha256, write_json
 from fairage.data.faces import Faces
 from fairage.data.views import in_own_frame
 from fairage.evaluate.training_hashes import people_seen

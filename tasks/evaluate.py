@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fairage.core.storage import read_table, write_table
+from fairage.core.parquet import read_table, write_table
 from fairage.data.faces import Faces
 from fairage.data.views import in_own_frame
 from fairage.evaluate.identity import IdentityModel

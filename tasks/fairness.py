@@ -2,7 +2,7 @@
 
 import json
 
-from fairage.core.storage import read_table
+from fairage.core.parquet import read_table
 from fairage.fairness.results import fairness_results
 from tasks import paths
 from tasks.stage import raw_setting, run

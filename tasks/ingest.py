@@ -1,7 +1,8 @@
 """Stage: read the sources into the store, and split it."""
 
 from fairage.core.labels import RACES
-from fairage.core.storage import read_table, write_csv, write_table
+from fairage.core.parquet import read_table, write_table
+from fairage.core.storage import write_csv
 from fairage.data.ingest import ingest
 from fairage.data.settings import IngestSettings
 from fairage.data.store import write_store

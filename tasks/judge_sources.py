@@ -1,6 +1,6 @@
 """Stage: the judges' verdicts on the real test faces, which every arm is measured against."""
 
-from fairage.core.storage import write_table
+from fairage.core.parquet import write_table
 from fairage.data.faces import Faces
 from fairage.data.views import in_own_frame
 from fairage.evaluate.judges import FEATURES

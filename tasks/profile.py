@@ -1,7 +1,8 @@
 """Stage: profile the dataset, and stop the run if it is more skewed than the limits allow."""
 
 from fairage.core.errors import FairageError
-from fairage.core.storage import read_table, write_json
+from fairage.core.parquet import read_table
+from fairage.core.storage import write_json
 from fairage.data.crops import in_own_crop
 from fairage.data.faces import stored_pixels
 from fairage.page.render import PAGE

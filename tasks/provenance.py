@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairage.core.storage import read_table
+from fairage.core.parquet import read_table
 from fairage.core.tensors import read_about
 from tasks import paths
 from tasks.stage import FLOW_RUN, params, raw_setting

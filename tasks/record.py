@@ -9,7 +9,8 @@ import yaml
 from mlflow import MlflowClient
 
 from fairage.core.errors import FairageError
-from fairage.core.storage import read_table, write_json
+from fairage.core.parquet import read_table
+from fairage.core.storage import write_json
 from fairage.fairness.limits import broken_limits
 from fairage.fairness.table import headline, rows_where
 from fairage.fairness.wording import findings, first_judge

@@ -4,7 +4,8 @@ import pandas as pd
 
 from fairage.contest.page import contest_section
 from fairage.core.figures import save_figure
-from fairage.core.storage import read_table, write_csv, write_text
+from fairage.core.parquet import read_table
+from fairage.core.storage import write_csv, write_text
 from fairage.data.faces import Faces
 from fairage.fairness.limits import broken_limits
 from fairage.fairness.results import Results

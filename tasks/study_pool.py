@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from tqdm import tqdm
 
-from fairage.core.storage import file_sha256, read_table, write_table
+from fairage.core.parquet import read_table, write_table
+from fairage.core.storage import file_sha256
 from fairage.core.tensors import read_about
 from fairage.data.faces import Faces
 from fairage.study.settings import Run, StudySettings

@@ -5,7 +5,8 @@ from dataclasses import asdict
 import pandas as pd
 
 from fairage.core.figures import save_figure
-from fairage.core.storage import read_table, write_table, write_text
+from fairage.core.parquet import read_table, write_table
+from fairage.core.storage import write_text
 from fairage.data.faces import Faces
 from fairage.fairness.table import fairness_table, rows_where
 from fairage.fairness.wording import first_judge

@@ -55,12 +55,18 @@ def test_models_and_training_need_only_what_a_bare_gpu_host_has():
     assert used - set(sys.stdlib_module_names) <= allowed | only_when_asked_for
 
 
-def test_stages_that_only_copy_or_report_start_without_pytorch():
-    stages = "pretrain_autoencoder", "pretrain_mapping", "pretrain_classifier", "fairness", "report"
-    code = (
-        "".join(f"import tasks.{stage}; " for stage in stages) + "import sys; print(*sys.modules)"
-    )
-    assert b"torch" not in subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).split()
+@pytest.mark.parametrize(
+    ("stages", "slow"),
+    [
+        ("pretrain_autoencoder pretrain_mapping pretrain_classifier study_runs study", "pandas"),
+        ("pretrain_autoencoder pretrain_mapping pretrain_classifier fairness report", "torch"),
+    ],
+)
+def test_stages_that_only_copy_or_report_start_without_slow_imports(stages, slow):
+    modules = ", ".join(f"tasks.{stage}" for stage in stages.split())
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert slow not in loaded
 
 
 def test_the_architecture_page_names_every_subpackage_and_no_other():

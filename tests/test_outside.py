@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from fairage import api
 from fairage.cli import main
-from fairage.core.storage import read_table
+from fairage.core.parquet import read_table
 from fairage.fairness.table import rows_where
 from fairage.outside import pair_crops
 from fairage.outside.pair_table import read_pairs

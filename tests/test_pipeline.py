@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import pytest
 
-from fairage.core.storage import read_table
+from fairage.core.parquet import read_table
 from tests import tiny
 from tests.workspaces import edited, new_workspace, run, stages_run, tiny_params
 

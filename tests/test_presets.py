@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from fairage.core.labels import GENDERS
-from fairage.core.storage import read_table
+from fairage.core.parquet import read_table
 from fairage.core.tensors import read_tensors
 from fairage.models import official
 from tests import stand_ins, tiny

@@ -17,7 +17,8 @@ import pytest
 from PIL import Image
 
 from fairage.api import Ager, AgeSettings, demo_face
-from fairage.core.storage import file_sha256, read_table
+from fairage.core.parquet import read_table
+from fairage.core.storage import file_sha256
 from fairage.core.tensors import read_about
 from tests import servers, tiny
 from tests.servers import HOST, free_port, has_ended, running, started, until

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fairage.core.figures import colour, panels
 from fairage.core.labels import AGE_BANDS
-from fairage.core.storage import read_table, write_table
+from fairage.core.parquet import read_table, write_table
 from fairage.page.grid import Cell, Grid
 
 PLOT = "arms.png"

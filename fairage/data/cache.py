@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fairage.core.parquet import read_table, write_table
 from fairage.core.pixels import Pixels
-from fairage.core.storage import read_table, write_table
 from fairage.data.crop_files import NO_SLOT, Reading, Result
 from fairage.data.crops import in_own_crop
 

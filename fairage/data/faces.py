@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from fairage.core.errors import FairageError
 from fairage.core.frames import OWN_FRAME
 from fairage.core.labels import MAX_AGE, RACES
+from fairage.core.parquet import read_table, write_wide_table
 from fairage.core.pixels import Pixels
-from fairage.core.storage import read_table, write_wide_table
 
 _PART_FACES = 1024
 _OPEN_BAND_YEARS = 15  # "70+" counts as 70 to 85

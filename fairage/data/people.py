@@ -7,7 +7,7 @@ import numpy.typing as npt
 import pandas as pd
 from tqdm import tqdm
 
-from fairage.core.storage import read_table, write_table
+from fairage.core.parquet import read_table, write_table
 from fairage.data.cache import FaceCache
 from fairage.data.copies import Groups, Pairs, joined
 

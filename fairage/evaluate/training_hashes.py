@@ -16,7 +16,7 @@ from fairage.data.faces import Faces
 
 BITS = 128
 MATCH_BITS = 14  # at most this many may differ
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 128
 
 
 def hash_bits(pixels: Pixels) -> npt.NDArray[np.bool_]:
@@ -42,7 +42,7 @@ def seen_in_training(pixels: Pixels, model_files: Iterable[Path]) -> npt.NDArray
         for start in range(0, len(pixels), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
             agreement = _signs(hash_bits(view[block])) @ known.T  # BITS - 2 * differing bits
-            seen[block] |= (agreement >= BITS - 2 * MATCH_BITS).any(axis=1)
+            seen[block] |= agreement.max(axis=1, initial=0) >= BITS - 2 * MATCH_BITS
     return seen
 
 

@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import pandas as pd
 
-from fairage.core.storage import FORMAT_VERSION, read_table, write_table, write_text
+from fairage.core.parquet import read_table, write_table
+from fairage.core.storage import FORMAT_VERSION, write_text
 from fairage.fairness.cross_tables import agreement, transitions
 from fairage.fairness.disparities import disparities
 from fairage.fairness.intervals import PersonBootstrap

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from fairage.core.parquet import read_table
 from fairage.core.shipped import SHIPPED
-from fairage.core.storage import read_table
 
 VERDICTS_FILE = SHIPPED / "judge_verdicts.parquet"
 

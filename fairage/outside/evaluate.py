@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 
 from fairage.core.errors import FairageError
-from fairage.core.storage import file_sha256, write_csv, write_table, write_text
+from fairage.core.parquet import write_table
+from fairage.core.storage import file_sha256, write_csv, write_text
 from fairage.evaluate.judges import BUILT_IN
 from fairage.fairness.limits import broken_limits
 from fairage.fairness.results import Results, fairness_results

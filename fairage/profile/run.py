@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fairage.core.errors import FairageError
-from fairage.core.storage import read_table, write_csv, write_table
+from fairage.core.parquet import read_table, write_table
+from fairage.core.storage import write_csv
 from fairage.data.files import CACHE_FOLDER
 from fairage.data.ingest import ingest
 from fairage.data.settings import IngestSettings

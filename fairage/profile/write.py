@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 
 from fairage.core.figures import save_figure
-from fairage.core.storage import write_csv, write_table, write_text
+from fairage.core.parquet import write_table
+from fairage.core.storage import write_csv, write_text
 from fairage.data.vocabulary import ATTRIBUTES
 from fairage.page.grid import count_grid
 from fairage.page.render import PAGE, render_page
