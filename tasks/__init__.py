@@ -1,6 +1,9 @@
 """One thin module per DVC stage: read settings and inputs, call fairage, write outputs."""
 
+import gc
 import os
+
+gc.set_threshold(*gc.get_threshold()[:2], 1000)  # or importing PyTorch sets off full collections
 
 # These libraries read their switches as they are imported.
 os.environ.update(

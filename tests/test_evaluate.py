@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from PIL import Image
 
 from fairage.core.tensors import TRAINING_HASHES, write_tensors
 from fairage.data.faces import Faces
+from fairage.evaluate.detection import faces_found
 from fairage.evaluate.identity import likeness
 from fairage.evaluate.judges import BuiltInJudge
 from fairage.evaluate.kid import kid_by_cell, kid_terms
@@ -70,6 +72,18 @@ def test_an_image_with_no_face_is_kept_but_never_labelled(demo_pixels, parts):
     seen = observe(Faces(pd.DataFrame(index=range(22)), pixels), [BuiltInJudge(parts.teacher)])
     assert seen["face_found"][:20].sum() >= 19 and not seen["face_found"][20:].any()
     assert (seen["judged_race"].notna() == seen["face_found"]).all()
+
+
+def test_threads_find_the_faces_that_one_alone_finds(demo_pixels):
+    """A Dask worker runs a job on each of its threads."""
+    pixels = demo_pixels[:20].repeat(10, axis=0)
+    blank = np.random.default_rng(0).random(len(pixels)) < 0.5
+    pixels[blank] = 0
+    alone = faces_found(demo_pixels[:20]).repeat(10) & ~blank
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(faces_found, [pixels, pixels[::-1]] * 2))
+    assert alone.any()
+    np.testing.assert_array_equal(together, [alone, alone[::-1]] * 2)
 
 
 def test_a_model_knows_copies_of_its_training_images_and_no_others(demo_pixels, tmp_path):

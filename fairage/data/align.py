@@ -4,6 +4,7 @@ dlib's frontal detector proposes faces. The shipped aligner moves each box onto 
 drops the proposals that are no face.
 """
 
+import copy
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -29,7 +30,12 @@ _DETECTOR_TO_CROP = 1.07
 _VIEW_SIDE = 64
 _SAME_CROP, _STEADY_CROP, _SAME_PLACE = 0.05, 0.1, 0.15  # in the crop's half-sides
 
-frontal_detector = functools.cache(dlib.get_frontal_face_detector)
+_stored_detector = functools.cache(dlib.get_frontal_face_detector)
+
+
+def frontal_detector() -> dlib.fhog_object_detector:
+    """A copy: a detector keeps the image that it scans, so threads that share one mix theirs up."""
+    return copy.copy(_stored_detector())
 
 
 class FaceAligner:
