@@ -4,6 +4,7 @@ dlib's frontal detector proposes faces. The shipped aligner moves each box onto 
 drops the proposals that are no face.
 """
 
+import contextlib
 import copy
 import functools
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,11 +32,18 @@ _VIEW_SIDE = 64
 _SAME_CROP, _STEADY_CROP, _SAME_PLACE = 0.05, 0.1, 0.15  # in the crop's half-sides
 
 _stored_detector = functools.cache(dlib.get_frontal_face_detector)
+_idle_detectors: list[dlib.fhog_object_detector] = []  # reused, as dlib leaks at each copy
 
 
-def frontal_detector() -> dlib.fhog_object_detector:
-    """A copy: a detector keeps the image that it scans, so threads that share one mix theirs up."""
-    return copy.copy(_stored_detector())
+@contextlib.contextmanager
+def frontal_detector() -> Iterator[dlib.fhog_object_detector]:
+    """Lends one. A detector keeps the image that it scans, so threads must not share it."""
+    try:
+        detector = _idle_detectors.pop()
+    except IndexError:
+        detector = copy.copy(_stored_detector())
+    yield detector
+    _idle_detectors.append(detector)
 
 
 class FaceAligner:
@@ -96,7 +104,8 @@ class FaceAligner:
         grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
         grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         padded = np.pad(grey, margin, mode="edge")  # or a face that fills the frame is missed
-        found = frontal_detector().run(padded, 0, _LOWERED_THRESHOLD)[0]
+        with frontal_detector() as detector:
+            found = detector.run(padded, 0, _LOWERED_THRESHOLD)[0]
         if not found:
             return []
         middle, half_side = np.array(padded.shape[::-1]) / 2, min(grey.shape) / 2

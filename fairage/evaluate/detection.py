@@ -23,8 +23,8 @@ def faces_found(pixels: Pixels) -> npt.NDArray[np.bool_]:
 
 
 def _found(pixels: Pixels) -> list[bool]:
-    detector = frontal_detector()
-    return [len(detector(_with_margin(face))) > 0 for face in pixels]
+    with frontal_detector() as detector:
+        return [len(detector(_with_margin(face))) > 0 for face in pixels]
 
 
 def _with_margin(face: Pixels) -> Pixels:
